@@ -43,15 +43,47 @@ class Coverage:
         return block in self.started or block in self.played
 
 
-class BlockFacts(NamedTuple):
-    """The location, size and nesting of a block: a run of source statements that execute together."""
+class Change(NamedTuple):
+    """What one statement does to a variable."""
 
-    place: str  # its file and line, in words
+    name: str  # the last word of its path, such as `lives`
+    sign: int  # 1 if it adds, -1 if it subtracts, 0 if it sets
+    value: str  # the source of what is added, subtracted or set
+    is_constant: bool = False  # whether that is a literal or a named constant
+
+
+class BlockFacts(NamedTuple):
+    """What the source says of a block: a run of statements that execute together."""
+
+    file: str = ""
+    line: int = 0
     statements: int = 1
     lines: int = 0  # from its start to the end of the statement that contains it
     parent: str | None = None  # the block that must have run, in the same call, for this one to run
-    is_function_body: bool = False
-    assigns: bool = True  # whether it sets a variable
+    function: str = ""  # the name by which its function is called; empty at a file's top level
+    # The condition under which it runs, if it is the first block of a branch or loop:
+    header: str = ""  # such as `if lives == 0`; empty for an `else`
+    holds: tuple[str, ...] = ()  # tests that are all true when it runs, such as `not paused`
+    reads: frozenset[str] = frozenset()  # the last words of the variables that the condition tests
+    is_loop: bool = False  # it is the body of a loop that has a condition
+    handles_input: bool = False  # the condition tests keys, the mouse or the window's events
+    keys: frozenset[str] = frozenset()  # that the condition names
+    can_be_forced: bool = False  # see `Run.force`
+    # What its own statements do, leaving out the blocks within it:
+    code: tuple[str, ...] = ()  # the source of each
+    comments: str = ""
+    strings: tuple[str, ...] = ()
+    names: tuple[str, ...] = ()  # that it calls, sets or passes on, but not those that it sets to false or 0
+    changes: tuple[Change, ...] = ()
+    calls: frozenset[str] = frozenset()
+    leaves: bool = False  # it returns, or breaks out of a loop
+    exits: bool = False  # it ends the program
+    waits: bool = False  # it shows a frame, reads events or sleeps
+
+    @property
+    def place(self) -> str:
+        """Where the block starts, such as `game.py, line 12`."""
+        return f"{self.file}, line {self.line}"
 
 
 class Code:
@@ -59,6 +91,7 @@ class Code:
 
     def __init__(self, files: Iterable[str] = ()) -> None:
         self.files = list(files)  # relative to the project's root
+        self.blocks: dict[str, BlockFacts] = {}  # by the names that frames give
 
     def note(self, run: Any) -> None:
         """Record the source files that a playthrough has loaded. Called at the end of each test game."""
@@ -66,14 +99,9 @@ class Code:
     def note_start(self, run: Any) -> None:
         """Record the values of the constants that a running game has computed by the time play begins."""
 
-    def block(self, name: str) -> BlockFacts:
-        """Return the location, size and nesting of the code block called `name`."""
-        return BlockFacts(name)
-
-    @property
-    def text(self) -> str:
-        """The text of all the source files that the game has loaded."""
-        return ""
+    def block_at(self, file: str, line: int) -> str | None:
+        """Return the name of the block that has the statement on this line; None if there is none."""
+        return None
 
     def strings(self) -> Iterable[str]:
         """Return the string literals of the source."""
@@ -93,17 +121,10 @@ class Code:
         """Whether the game may read the mouse's buttons."""
         return True
 
-    def reads_pointer(self, blocks: Iterable[str]) -> bool:
-        """Return whether any of these code blocks is known to read the mouse's position."""
-        return False
-
-    def handler(self, key: str, blocks: Iterable[str], setup: Iterable[str]) -> "Handler":
-        """Find the code in `blocks` that handles a press of `key`, and return a summary of it.
-
-        `setup` names the code blocks that run when the game starts, to tell whether the key runs the same
-        calls.
-        """
-        return Handler()
+    @property
+    def reads_drags(self) -> bool:
+        """Whether the game may notice the mouse moving with a button down, or the button being let go."""
+        return True
 
     def zeroing_blocks(self, run: Any, variable: str) -> list[str]:
         """Return the names of the code blocks whose first statement sets `variable` to 0.
@@ -111,12 +132,3 @@ class Code:
         The variable is looked up in the running game `run`.
         """
         return []
-
-
-class Handler(NamedTuple):
-    """The code that a key press runs."""
-
-    text: str = ""  # with its comments
-    names: tuple[str, ...] = ()  # of the variables that it sets and the functions that it calls
-    subtracts: bool = False
-    repeats_setup: bool = False  # it makes a call that starting a game makes too

@@ -6,7 +6,7 @@ from functools import cache
 from typing import Any
 
 from balance.errors import InputError, shorten
-from balance.hosts.frame import Frame, Text
+from balance.hosts.frame import Frame
 from balance.hosts.text_numbers import number_in
 
 UNREADABLE = (LookupError, AttributeError, NameError, TypeError, ValueError)  # as when it does not exist yet
@@ -16,16 +16,20 @@ _OPERATORS = (ast.cmpop, ast.boolop, ast.operator, ast.unaryop)
 _SYNTAX = (ast.Expression, ast.Load, *_OPERANDS, *_OPERATIONS, *_OPERATORS)
 
 
-def _shows(texts: Sequence[Text], words: str) -> bool:
-    return words.casefold() in " ".join(text[0] for text in texts).casefold()
+def _shows(frame: Frame, words: str) -> bool:
+    return words.casefold() in " ".join(frame.strings).casefold()
 
 
-def _number(texts: Sequence[Text], label: str) -> float | None:
-    return number_in([text[0] for text in texts], label)
+def _number(frame: Frame, label: str) -> float | None:
+    return number_in(frame.strings, label)
 
 
-_READ_TEXTS: dict[str, Any] = {"text": _shows, "number": _number}
-_FUNCTIONS = _READ_TEXTS | {
+def _ran(frame: Frame, *blocks: str) -> bool:
+    return not frame.blocks.isdisjoint(blocks)
+
+
+_READ_FRAME: dict[str, Any] = {"text": _shows, "number": _number, "ran": _ran}
+_FUNCTIONS = _READ_FRAME | {
     function.__name__: function for function in (len, abs, min, max, sum, any, all, int, round, bool)
 }
 
@@ -34,7 +38,7 @@ def value(expression: str, frame: Frame) -> Any:
     """Evaluate an expression such as `lives == 0` on a frame's variables and texts; None if that fails."""
     read = compiled(expression)
     try:
-        return read(frame.variables, frame.texts)
+        return read(frame)
     except UNREADABLE:
         return None
 
@@ -43,17 +47,17 @@ def why_unreadable(expression: str, frame: Frame) -> str:
     """Return the error from evaluating an expression such as `lives == 0` on a frame; empty if none."""
     read = compiled(expression)
     try:
-        read(frame.variables, frame.texts)
+        read(frame)
     except UNREADABLE as error:
         return f"{error} is not defined" if isinstance(error, KeyError) else str(error)
     return ""
 
 
 @cache
-def compiled(expression: str) -> Callable[[Mapping[str, Any], Sequence[Text]], Any]:
-    """Compile an expression such as `lives == 0` to a function of a frame's variables and on-screen texts.
+def compiled(expression: str) -> Callable[[Frame], Any]:
+    """Compile an expression such as `lives == 0` to a function of a frame.
 
-    Raises InputError if it is not a Python expression, or could do more than read those.
+    Raises InputError if it is not a Python expression, or could do more than read the frame.
     """
     example = 'Write it as in Python, such as `player.coins` or `lives == 0 or text("You crashed")`.'
     try:
@@ -63,20 +67,45 @@ def compiled(expression: str) -> Callable[[Mapping[str, Any], Sequence[Text]], A
     if not all(map(_is_allowed, ast.walk(tree))):
         raise InputError(f"'{shorten(expression)}' does more than read the game's variables. {example}")
     body = ast.unparse(_LookUpPaths().visit(tree))
-    return eval(f"lambda variables, texts: {body}", {"__builtins__": {}, **_FUNCTIONS})
+    return eval(f"lambda frame: {body}", {"__builtins__": {}, **_FUNCTIONS})
+
+
+def code_named_in(expression: str) -> list[str]:
+    """Return the code that each `ran("...")` of an expression names."""
+    return [str(argument.value) for argument in _arguments_of_ran(ast.parse(expression.strip(), mode="eval"))]
+
+
+def with_blocks(expression: str, blocks: Mapping[str, Sequence[str]]) -> str:
+    """Return an expression in which each `ran("...")` names the `blocks` that have its code."""
+    tree = ast.parse(expression.strip(), mode="eval")
+    for call in _calls_of_ran(tree):
+        named = (argument.value for argument in _arguments_of_ran(call))
+        call.args = [ast.Constant(block) for code in named for block in blocks[str(code)]]
+    return ast.unparse(tree)
+
+
+def _calls_of_ran(tree: ast.AST) -> list[ast.Call]:
+    calls = (node for node in ast.walk(tree) if isinstance(node, ast.Call))
+    return [call for call in calls if getattr(call.func, "id", "") == "ran"]
+
+
+def _arguments_of_ran(tree: ast.AST) -> list[ast.Constant]:
+    return [part for call in _calls_of_ran(tree) for part in call.args if isinstance(part, ast.Constant)]
 
 
 class _LookUpPaths(ast.NodeTransformer):
-    """Rewrites each path, such as `player.lives`, as `variables["player.lives"]`."""
+    """Rewrites each path, such as `player.lives`, as `frame.variables["player.lives"]`."""
 
     def visit(self, node: ast.AST) -> Any:
         if _is_path(node) or _is_length_of_path(node):
-            return ast.Subscript(ast.Name("variables"), ast.Constant(ast.unparse(node)))
+            return ast.Subscript(
+                ast.Attribute(ast.Name("frame"), "variables"), ast.Constant(ast.unparse(node))
+            )
         if not (isinstance(node, ast.Call) and isinstance(node.func, ast.Name)):
             return self.generic_visit(node)
         node.args, node.keywords = list(map(self.visit, node.args)), list(map(self.visit, node.keywords))
-        if node.func.id in _READ_TEXTS:
-            node.args.insert(0, ast.Name("texts"))
+        if node.func.id in _READ_FRAME:
+            node.args.insert(0, ast.Name("frame"))
         return node
 
 

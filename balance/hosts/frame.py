@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 Position = tuple[int, int]
 Colour = tuple[int, int, int]
 Text = tuple[str, float, float, float, float]  # the string, then its left, top, width and height
+Box = tuple[float, float, float, float]  # left, top, width and height
 Call = tuple[str, str]  # a thing's site and owner
 
 
@@ -42,7 +43,7 @@ class Thing(NamedTuple):
         return self.site, self.owner, self.colour
 
     @property
-    def box(self) -> tuple[float, float, float, float]:
+    def box(self) -> Box:
         """The left, top, width and height."""
         return self.x, self.y, self.width, self.height
 
@@ -73,6 +74,7 @@ class Frame(NamedTuple):
     is_waiting: bool = False  # the game waits for input, and drew nothing
     has_read_input: bool = True  # the game has seen what was held in this frame
     is_still: bool | None = None  # it shows what the last frame did; if None, `Run.step` compares them
+    buttons: Sequence[Box] = ()  # the places that the game tested the pointer against
 
     @property
     def picture(self) -> object:

@@ -20,8 +20,10 @@ COMMON = (  # what every host can press
 )
 _SYNONYMS = {"enter": "return", "esc": "escape"}
 NOTHING = "nothing"
+BUTTONS = frozenset(("click", "middle click", "right click"))
 MOUSE_MOVES = {"mouse left": (-1, 0), "mouse right": (1, 0), "mouse up": (0, -1), "mouse down": (0, 1)}
-_PLACED = re.compile(r"(click|middle click|right click|mouse) (\d{1,5}),? (\d{1,5})")
+GESTURE_FRAMES = 3  # that a whole click or drag needs
+_PLACED = re.compile(r"(click|middle click|right click|mouse|drag) (?:(\d{1,5}),? (\d{1,5})|on (.+))")
 _WAIT = re.compile(r"wait (\d{1,3}(\.\d+)?)( ?s)?")
 _FIRST_SPEED, _TOP_SPEED, _SECONDS_TO_TOP = 0.2, 1.5, 0.4  # of the mouse, in window sides a second
 
@@ -32,20 +34,38 @@ class Action(NamedTuple):
     held: frozenset[str] = frozenset()
     position: Position | None = None
     direction: tuple[int, int] = (0, 0)
+    target: str = ""  # in place of a position: a kind of thing, of which the nearest is pointed at
+    gesture: str = ""  # `click` or `drag`, if the button goes down and up again within one step
 
 
 @cache
 def action(words: str) -> Action:
     """The action that words such as `left+space`, `click 40 300` or `mouse up` stand for."""
-    held, position, (dx, dy) = set(), None, (0, 0)
+    held, position, (dx, dy), target, gesture = set(), None, (0, 0), "", ""
     for part in (" ".join(part.casefold().split()).removeprefix("k_") for part in words.split("+")):
         if placed := _PLACED.fullmatch(part):
-            part, position = placed[1], (int(placed[2]), int(placed[3]))
-        if part in MOUSE_MOVES:
+            verb, x, y, target = placed.groups("")
+            position = None if target else (int(x), int(y))
+            if verb != "mouse":
+                gesture = verb.split()[-1]
+                held.add("click" if verb == "drag" else verb)
+        elif part in MOUSE_MOVES:
             dx, dy = dx + MOUSE_MOVES[part][0], dy + MOUSE_MOVES[part][1]
-        elif part != NOTHING and not (placed and part == "mouse"):
+        elif part != NOTHING:
             held.add(_SYNONYMS.get(part, part))
-    return Action(frozenset(held), position, (dx, dy))
+    return Action(frozenset(held), position, (dx, dy), target, gesture)
+
+
+def in_frames(chosen: Action, frames: int) -> list[Action]:
+    """Return what to hold in each frame of one step.
+
+    A click points, presses and lets go. A drag presses where the pointer is, moves and lets go.
+    """
+    if not chosen.gesture or frames < GESTURE_FRAMES:
+        return [chosen] * frames
+    released = chosen._replace(held=chosen.held - BUTTONS)
+    first = chosen._replace(position=None) if chosen.gesture == "drag" else released
+    return [first, *[chosen] * (frames - 2), released]
 
 
 def seconds_to_wait(words: str) -> float | None:

@@ -40,9 +40,9 @@ class Launch:
     values: Mapping[str, Any] = field(default_factory=dict)  # in place of the game's, by `Number.places`
     folder: str = "."  # as `Host.find_folder` gave it
     draws: bool = False  # whether the window's pixels are needed
-    stop_before: frozenset[str] = frozenset()  # blocks at which the run finishes, once `Run.is_in_play`
+    pause_before: frozenset[str] = frozenset()  # blocks at which a frame ends early, once `Run.is_in_play`
     # What will be read from the frames. A host may save time by leaving the rest out.
-    blocks: frozenset[str] | None = None  # None: all
+    blocks: frozenset[str] | None = None  # None: all, with the buttons, and `Run.force` works
     coloured_sites: frozenset[str] | None = None  # whose things' colours are needed; None: all
     ignored_sites: frozenset[str] = frozenset()
     needs_stillness: bool = True
@@ -74,6 +74,12 @@ class Run(ABC):
             frame = frame._replace(is_still=frame.picture == self.frame.picture)
         self.frame = frame
         return frame
+
+    def force(self, blocks: Collection[str]) -> None:  # noqa: B027 (optional)
+        """In the next frame, take the branch to each of these blocks once, whatever its condition says.
+
+        This shows what a win or a lost life does to a game, without the skill or the time to get there.
+        """
 
     def place_pointer(self, position: Position) -> None:
         """Put the pointer somewhere, without the game seeing it move."""

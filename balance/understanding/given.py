@@ -1,66 +1,74 @@
-"""Checking and using the actions, score and ending that a user gives in place of a guess."""
-
-from collections.abc import Iterator
+"""Checking the expressions that a user gives in place of a guess."""
 
 import numpy as np
 
-from balance.errors import InputError, pick
-from balance.hosts import expressions, keys
-from balance.hosts.frame import Input
+from balance.errors import InputError, pick, shorten
+from balance.hosts import expressions
 from balance.hosts.protocol import Run
-from balance.understanding.long_trials import LongTrials
-from balance.understanding.rules import SECONDS
-from balance.understanding.score import Candidate, last_name, time_survived
+from balance.understanding.counters import Counter
+from balance.understanding.ending.outcomes import blocks_with
+from balance.understanding.rules import SECONDS, WON
 from balance.understanding.trials import Trial, Trials
+from balance.understanding.words import last_name
 
 
-def given_actions(actions: list[str]) -> tuple[str, ...]:
-    """Return the actions without repeats, and with doing nothing first."""
-    pressing = {keys.action(words): words.strip() for words in actions}
-    return (keys.NOTHING, *(words for action, words in pressing.items() if action != keys.Action()))
-
-
-def given_score(trials: Trials, long: LongTrials) -> Candidate | None:
-    """Return the user's score expression, with its values in the test games; None if none was given."""
+def given_score(trials: Trials) -> str | None:
+    """Return the user's score expression; None if they gave none."""
     expression = (trials.project.score or trials.project.spec.score or "").strip()
     if expression.casefold() in ("", "info.score", "return"):
         return None
     if expression.casefold() in (SECONDS, "steps", "time"):
-        return time_survived(long)
+        return SECONDS
+    if expression.casefold() in (WON, "wins"):
+        return WON
     require_readable(trials, "score", expression)
-    return Candidate(expression, [_replayed(trials, trial, expression) for trial in long.all])
+    return expression
 
 
-def _replayed(trials: Trials, trial: Trial, expression: str) -> np.ndarray:
-    """Replay a recorded test game, and return an expression's value in each of its frames."""
-    values = []
+def counter_of(trials: Trials, expression: str, lengths: dict[Trial, int]) -> Counter:
+    """Return a watched expression, with its values in so many frames of each trial."""
+    column = trials.watched.index(expression)
+    return Counter(
+        expression, {trial: np.array(trial.table[:count, column]) for trial, count in lengths.items()}
+    )
 
-    def inputs(run: Run) -> Iterator[Input]:
-        for held in trial.inputs:
-            yield held
-            values.append(expressions.value(expression, run.frame))
 
-    trials.play(inputs, trial.seed, keeps_from=len(trial.frames))
-    unread = [None] * (len(trial.frames) - len(values))
-    try:
-        return np.array([*values, *unread], float)
-    except (TypeError, ValueError):
-        raise InputError(
-            f"The score `{expression}` is a {type(values[0]).__name__}, not a number. Name a number."
-        ) from None
+def name_blocks(trials: Trials) -> None:
+    """Find the blocks that each `ran("...")` of the rules names, and save them there."""
+    rules, code, found = trials.rules, trials.code, {}
+    for named in (
+        named for each in (rules.over, rules.won) if each for named in expressions.code_named_in(each)
+    ):
+        file, _, line = named.rpartition(":")
+        at_line = code.block_at(file, int(line)) if line.isdecimal() else None
+        found[named] = (at_line,) if at_line else tuple(blocks_with(code.blocks, named))
+        if not found[named]:
+            raise InputError(
+                f"The game has no code `{shorten(named)}`. Give `ran` one whole statement, the line of an `if`, "
+                'or a place such as "game.py:12".'
+            )
+    trials.update(named_blocks=found)
 
 
 def require_readable(trials: Trials, key: str, expression: str) -> None:
     """Raise InputError, with a suggestion, if the user's `expression` cannot be evaluated as play begins.
 
-    `key` is the TOML setting that gave it: `score` or `over`.
+    `key` is the TOML setting that gave it, such as `score` or `over`.
     """
+    is_number = key in ("score", "stage")
 
     def inspect(run: Run) -> tuple[str, list[str]]:
-        problem = expressions.why_unreadable(expression, run.frame)
-        if not problem and key == "score" and expressions.value(expression, run.frame) is None:
+        problem, value = (
+            expressions.why_unreadable(expression, run.frame),
+            expressions.value(expression, run.frame),
+        )
+        if not problem and is_number and value is not None and not hasattr(value, "__float__"):
+            raise InputError(
+                f"The {key} `{expression}` is a {type(value).__name__}, not a number. Name a number."
+            )
+        if not problem and is_number and value is None:
             problem = "it is not on the screen"
-        return problem, list(run.frame.variables)
+        return problem, list(iter(run.frame.variables))
 
     problem, names = trials.inspect_start(inspect).inspected or ("", [])
     if not problem:

@@ -5,7 +5,7 @@ import random
 from collections.abc import Callable, Iterable, Iterator
 
 from balance.hosts import keys
-from balance.hosts.frame import Input, Position
+from balance.hosts.frame import NO_INPUT, Input, Position
 from balance.hosts.protocol import Run
 
 Inputs = Callable[[Run], Iterable[Input]]
@@ -39,33 +39,46 @@ def at_random(actions: tuple[str, ...], seed: int, seconds: float, taps: tuple[s
     """
     choices = [keys.action(words) for words in actions]
     tap_keys = [keys.action(words).held for words in taps] or [frozenset()]
-    is_aimed = "click" in taps or any(choice.direction != (0, 0) for choice in choices)
+    is_steered = "click" in taps or any(choice.direction != (0, 0) for choice in choices)
 
     def inputs(run: Run) -> Iterator[Input]:
-        rng, size = random.Random(seed), run.frame.size
+        rng = random.Random(seed)
         until, next_tap = run.frame.now + 1000 * seconds, run.frame.now + _FIRST_TAP_MS
         for count in itertools.count():
             chosen, share, hold_ms = rng.choice(choices), rng.random(), rng.choice(_HOLDS_MS)
-            place = _aim(run, size, share, at_a_thing=count % 3 != 0) if is_aimed else chosen.position
-            held = chosen.held
+            if (is_steered and not chosen.position) or chosen.target:
+                chosen = chosen._replace(position=_aim(run, share, at_a_thing=count % 3 != 0))
             if run.frame.now >= next_tap:
-                held |= tap_keys[count % len(tap_keys)]
+                chosen = chosen._replace(held=chosen.held | tap_keys[count % len(tap_keys)])
                 next_tap, hold_ms = run.frame.now + _BETWEEN_TAPS_MS, _TAP_MS
+            if chosen.gesture:
+                yield from gesture(chosen)
             change_at = min(run.frame.now + hold_ms, until)
-            while run.frame.now < change_at:
-                yield Input(held, place)
+            while run.frame.now < change_at and not chosen.gesture:
+                yield Input(chosen.held, chosen.position)
             if run.frame.now >= until:
                 return
 
     return inputs
 
 
-def _aim(run: Run, size: tuple[int, int], share: float, at_a_thing: bool) -> Position:
+def gesture(action: keys.Action) -> list[Input]:
+    """Return the input of each frame of one whole click or drag, and of a short rest after it."""
+    frames = keys.in_frames(action, keys.GESTURE_FRAMES + 1)
+    return [*(Input(part.held, part.position) for part in frames), NO_INPUT, NO_INPUT]
+
+
+def in_turn(*sequences: Inputs) -> Inputs:
+    """Return an input sequence that plays these one after another."""
+    return lambda run: itertools.chain.from_iterable(inputs(run) for inputs in sequences)
+
+
+def _aim(run: Run, share: float, at_a_thing: bool) -> Position:
     """Return a point to move the mouse to: the centre of a small drawn object, if `at_a_thing`.
 
     Otherwise the point is half way down the window. `share`, from 0 to 1, picks the object or the point's x.
     """
-    width, height = size
+    width, height = run.frame.size
     centres = [
         (x + w / 2, y + h / 2)
         for _, _, colour, x, y, w, h in run.frame.things

@@ -1,57 +1,16 @@
 """How a user's game is started, controlled, scored, ended and observed, as guessed or given by the user."""
 
-import itertools
-import re
 from collections import Counter
-from collections.abc import Container, Iterable
 from dataclasses import dataclass
-from functools import lru_cache
-from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
+from balance.hosts import keys
 from balance.hosts.code import Number
 from balance.hosts.protocol import Launch
 
 SECONDS = "seconds"  # the score of a game that has no other
-
-_OVER = re.compile(r"game\W{0,2}over|g a m e +o v e r", re.IGNORECASE)
-_WON = re.compile(
-    r"\b(you|player) ?(have |'ve )?(win|wins|won)\b|victory|congratulations|\bwinner\b", re.IGNORECASE
-)
-_LOST = re.compile(
-    r"\byou('re| are| have| were)? (lose|lost|died|dead|crashed|failed|caught|busted)\b"
-    r"|time'?s up|time is up|\b(wins|won)\b|(play|try) again|\bdefeat(ed)?\W*$|to (restart|retry)",
-    re.IGNORECASE,
-)
-_OUTCOMES = {"over": _OVER, "won": _WON, "lost": _LOST}
-PROMPT = re.compile(
-    r"\b(press|click|tap|push)\b|\b(start|play|begin|continue|ready|new game|easy|normal|medium)\b",
-    re.IGNORECASE,
-)
-
-
-@lru_cache(maxsize=5000)
-def without_numbers(text: str) -> str:
-    """Return a text without its numbers."""
-    return re.sub(r"[\d.,]+", "", text).strip()
-
-
-@lru_cache(maxsize=5000)
-def outcome(text: str) -> str:
-    """Return the outcome that a text on the screen announces: `over`, `won`, `lost`, or empty for none."""
-    return next((name for name, words in _OUTCOMES.items() if words.search(text)), "")
-
-
-def outcomes(texts: Iterable[tuple[Any, ...]], usual: Container[str] = ()) -> dict[str, str]:
-    """Return the outcome that each text announces, if any. Texts in `usual` are skipped.
-
-    "Game" and "Over" count as one text when they are drawn one after the other.
-    """
-    said = [words for text in texts if (words := without_numbers(text[0])) not in usual]
-    if "over" in map(str.casefold, said):
-        said += [f"{first} {then}" for first, then in itertools.pairwise(said) if then.casefold() == "over"]
-    return {words: found for words in said if (found := outcome(words)) and words not in usual}
+WON = "won"  # the score of one that can be won: 1 or 0
 
 
 class _Frozen(BaseModel):
@@ -79,18 +38,23 @@ class ThingKind(_Frozen):
 class Ending(_Frozen):
     """How to detect that play has stopped, and whether the game is then over."""
 
-    playing: tuple[str, ...] = ()  # blocks of which one runs in every frame of play
-    restarts: tuple[str, ...] = ()  # blocks that set the score to 0
-    setups: tuple[str, ...] = ()  # blocks that set up a new game, unless the score or the lives say otherwise
-    last_blocks: tuple[str, ...] = ()  # that run just before the game freezes for good
-    last_texts: tuple[str, ...] = ()  # that appear then
-    longest_still: float | None = None  # seconds without change that mean a freeze, if it never rests
-    flags: tuple[str, ...] = ()  # variables that turn true when play stops
-    usual_texts: tuple[str, ...] = ()  # that sound like an ending, but are there during play
-    lives: tuple[str, ...] = ()  # variables that stay lower when a game goes on after a stop
-    levels: tuple[str, ...] = ()  # and those that stay higher
+    # Play has stopped while any of these holds:
+    playing: tuple[tuple[str, ...], ...] = ()  # no block of one of these groups runs
+    stopping: tuple[str, ...] = ()  # one of these blocks runs
+    flags: tuple[str, ...] = ()  # one of these variables is true
+    usual_texts: tuple[str, ...] = ()  # a text announces an ending, and is not one of these
+    longest_still: float | None = None  # nothing has moved for so many seconds
+    # After a stop, or a block of `resets`, the same game goes on only if it shows progress.
+    resets: tuple[str, ...] = ()  # blocks that set the score to 0, or put the player back at the start
+    lives: tuple[str, ...] = ()  # expressions that fall by a lost life, and stay lower
     score_only_rises: bool = False  # so that its return to the start is a new game
     resume: tuple[str, ...] = ()  # the presses that may end a stop
+    final: tuple[str, ...] = ()  # blocks after which play never resumed, so that there is no need to try
+
+    @property
+    def blocks(self) -> frozenset[str]:
+        """The blocks that must be marked for these rules to be followed."""
+        return frozenset().union(*self.playing, self.stopping, self.resets, self.final)
 
 
 class Rules(_Frozen):
@@ -111,6 +75,7 @@ class Rules(_Frozen):
     over: str | None = None  # from the spec, in place of `ending`
     won: str | None = None  # an expression that is true once the game is won
     stage: str | None = None  # an expression for the level or wave
+    named_blocks: dict[str, tuple[str, ...]] = {}  # for the code that each `ran(...)` of those names
     ending: Ending = Ending()
     pixels: bool = False  # whether the agent sees pixels, and not things
     kinds: tuple[ThingKind, ...] = ()
@@ -118,9 +83,15 @@ class Rules(_Frozen):
     avatar_index: int | None = None  # among its kind in the order of drawing; unknown if it began alone
 
     @property
+    def can_be_won(self) -> bool:
+        """Whether the game has an ending that is a win."""
+        return self.won not in (None, "False")
+
+    @property
     def uses_mouse(self) -> bool:
         """Whether an action moves the mouse."""
-        return any("mouse" in action for action in self.actions)
+        actions = map(keys.action, self.actions)
+        return any(action.position or action.target or action.direction != (0, 0) for action in actions)
 
     def launch(self) -> Launch:
         """Return the settings for starting an episode, which for speed record only what these rules read."""
@@ -129,14 +100,13 @@ class Rules(_Frozen):
         unseen = frozenset(unit.site for kind in self.kinds for unit in kind.units) - seen
         if self.ending.longest_still is not None:  # whatever moves shows that the game has not frozen
             unseen = frozenset()
-        restarts = self.ending.restarts if self.over is None else ()
         units_by_call = Counter((unit.site, unit.owner) for kind in self.kinds for unit in kind.units)
         return Launch(
             seed=0,
             folder=self.folder,
             draws=self.draws,
-            stop_before=frozenset(restarts),
-            blocks=frozenset((*self.ending.playing, *self.ending.setups, *self.ending.last_blocks)),
+            pause_before=frozenset(self.ending.resets),
+            blocks=self.ending.blocks.union(*self.named_blocks.values()),
             coloured_sites=frozenset(site for (site, _), count in units_by_call.items() if count > 1),
             ignored_sites=unseen,
             needs_stillness=self.ending.longest_still is not None,
@@ -171,6 +141,7 @@ class Guesses(BaseModel):
     caption: str = ""
     signs: list[Sign] = []  # of its end
     left_out: dict[str, str] = {}  # keys, each with the kind of caveat that says why
-    can_be_won: bool = False
     score_rose: bool = True
     has_no_frame_rate: bool = False
+    recorded: dict[str, str | list[str]] = {}  # the keys of the spec that a recording settled
+    recorded_game: tuple[float, float, bool] | None = None  # its score, its seconds, and whether it was won

@@ -1,135 +1,147 @@
-"""One screen of a game, such as its title or its gameplay, and what each key or click does there."""
+"""The screen on which a game is played, and what each key or click does there."""
 
-import re
-from dataclasses import dataclass
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from balance.hosts import keys
 from balance.hosts.frame import Frame
-from balance.understanding.inputs import holding, mouse_at
-from balance.understanding.rules import PROMPT, without_numbers
-from balance.understanding.trials import Trial, Trials, all_blocks, steady_blocks
+from balance.hosts.protocol import Run
+from balance.understanding import menus, words
+from balance.understanding.inputs import Inputs, holding
+from balance.understanding.trials import USUAL_KEYS, Trial, Trials, all_blocks, read_numbers, steady_blocks
 
 HOLD_SECONDS = 0.4
 CHANGED_SHARE = 0.25  # of a screen's statements; if this many stop running, it is another screen
-SAME_SHARE = 0.9  # of a screen's statements; this many are as good as all
-# Words on buttons that lead away from play.
-_LEAVING_WORDS = re.compile(r"quit|exit|option|setting|credit|help|about|score", re.IGNORECASE)
-# Keys that are pressed only if a prompt names them.
-_SPECIAL_KEY = re.compile(r"\b(?:F\d+|TAB|Tab)\b")
-_MOST_CLICKS, _MOST_TEXTS_CLICKED = 6, 3
-_LONGEST_SPLASH_SECONDS = 12.0
+_CORE_SECONDS = 0.3
+_LEFT_SHARE, _LEFT_FRAMES = 0.5, 3  # of the core, missing from so many frames on end
 
 
-def words_in(frames: list[Frame]) -> frozenset[str]:
+def words_in(frames: Sequence[Frame]) -> frozenset[str]:
     """Return the texts that these frames show, without their numbers."""
-    return frozenset(without_numbers(string) for frame in frames for string in frame.strings) - {""}
+    return frozenset(words.without_numbers(string) for frame in frames for string in frame.strings) - {""}
 
 
 def settled(trial: Trial) -> list[Frame]:
-    """Return the last third of a test run's frames, by which time a key press has had its effect."""
+    """Return the last third of a trial's frames, by which time a key press has had its effect."""
     return trial.frames[-max(len(trial.frames) // 3, 2) :]
 
 
 @dataclass
 class Screen:
-    """The screen of a game that the keys and clicks in `start` lead to, and what each input does there."""
+    """The screen of a game that the steps in `start` lead to, and what each input does there."""
 
     trials: Trials
     start: tuple[str, ...]
+    _tried: dict[str, Trial] = field(default_factory=dict)
+    _names: list[str] = field(default_factory=list)  # of all its variables
+
+    def play(self, inputs: Inputs, seed: int = 0) -> Trial:
+        """Record a trial on this screen. Its `inspected` has the last value of every variable."""
+        return self.trials.play(inputs, seed, start=self.start, inspect=self._variables)
+
+    def _variables(self, run: Run) -> dict[str, float]:
+        self._names = self._names or list(iter(run.frame.variables))
+        values = zip(self._names, read_numbers(run.frame, self._names), strict=True)
+        return {name: value for name, value in values if not math.isnan(value)}
 
     def trial(self, press: str) -> Trial:
-        """Record a short test run on this screen in which a key or click is held and then released."""
-        inputs = holding((press, HOLD_SECONDS), (keys.NOTHING, HOLD_SECONDS))
-        return self.trials.play(inputs, start=self.start)
+        """Return a short trial in which a key or click is held and then released."""
+        if press not in self._tried:
+            self._tried[press] = self.play(holding((press, HOLD_SECONDS), (keys.NOTHING, HOLD_SECONDS)))
+        return self._tried[press]
 
     @cached_property
     def idle(self) -> Trial:
-        """A short recording of this screen with nothing pressed, as the baseline for comparing inputs."""
+        """A short trial with nothing pressed, as the baseline for comparing inputs."""
         return self.trial(keys.NOTHING)
 
     @cached_property
-    def long_idle(self) -> Trial:
-        """A recording of this screen with nothing pressed, long enough to outlast a splash screen."""
-        return self.trials.play(holding((keys.NOTHING, _LONGEST_SPLASH_SECONDS)), start=self.start)
-
-    @cached_property
-    def blocks(self) -> frozenset[str]:
-        """The names of the game's code blocks that run on this screen when nothing is pressed."""
-        return all_blocks(self.idle.frames[1 : max(len(self.idle.frames) // 2, 2)])
-
-    @cached_property
-    def size(self) -> int:
-        """How many statements run on this screen, as a measure of how much happens there."""
-        return self.trials.size_of(self.blocks)
-
-    @cached_property
-    def first_strings(self) -> list[str]:
-        """The texts in this screen's second frame, since its first may still show the previous screen."""
-        return self.idle.frames[1].strings if len(self.idle.frames) > 1 else []
+    def shown(self) -> Frame:
+        """The fullest of this screen's first frames, since some games draw only when something changes."""
+        frames = self.idle.frames[1:6] or self.idle.frames
+        fullest = max(frames, key=lambda frame: len(frame.things))
+        return fullest if fullest.things else self.idle.frames[0]
 
     @cached_property
     def prompts(self) -> frozenset[str]:
         """The texts on this screen that ask for a press, such as "Press any key"."""
-        return frozenset(filter(PROMPT.search, words_in(self.idle.frames[1:])))
+        return frozenset(filter(words.is_prompt, words_in(self.idle.frames[1:])))
 
     @cached_property
-    def special_keys(self) -> list[str]:
-        """The function keys and Tab, if this screen's prompts name them, as in "F2 to start"."""
-        prompts = filter(PROMPT.search, self.first_strings)
-        words = (word.casefold() for prompt in prompts for word in _SPECIAL_KEY.findall(prompt))
-        return [word for word in words if word in self.trials.host.key_names]
+    def keys_to_try(self) -> list[str]:
+        """The keys that the source mentions, and the usual ones too if pressing them all does anything."""
+        mentioned = self.trials.keys_to_try()
+        others = [key for key in USUAL_KEYS if key not in mentioned]
+        if not others:
+            return mentioned
+        tapped = self.play(holding(*((key, 0) for key in others), (keys.NOTHING, HOLD_SECONDS)))
+        if tapped.pictures[: len(self.idle.frames)] == self.idle.pictures[: len(tapped.frames)]:
+            return mentioned
+        return list(dict.fromkeys([*USUAL_KEYS, *mentioned]))
+
+    def changes(self, press: str) -> bool:
+        """Return whether a press changes what is shown, or what the variables end up as."""
+        trial = self.trial(press)
+        return self.shows_difference(trial, self.idle) or bool(self.changed_variables(trial, self.idle))
+
+    def shows_difference(self, trial: Trial, baseline: Trial) -> bool:
+        """Return whether two trials look different before play seems to stop in `baseline`."""
+        count = self.frames_of_play(baseline)
+        return trial.pictures[:count] != baseline.pictures[:count]
+
+    def changed_variables(self, trial: Trial, baseline: Trial) -> list[str]:
+        """Return the variables that end up different in two trials, if both stayed on this screen."""
+        if any(
+            self.frames_of_play(each) < len(each.frames) or each.is_finished for each in (trial, baseline)
+        ):
+            return []
+        changed = (
+            name for name, value in trial.inspected.items() if baseline.inspected.get(name, value) != value
+        )
+        return [name for name in changed if not _IS_INPUT(name)]
+
+    @cached_property
+    def acting(self) -> list[str]:
+        """The keys that change something here without leaving this screen."""
+        return [key for key in self.keys_to_try if self.changes(key) and not self.is_left(self.trial(key))]
 
     @cached_property
     def clicks(self) -> list[str]:
         """Clicks on what may be this screen's buttons, the likeliest first."""
-        if not (self.trials.code.reads_mouse and self.idle.frames):
-            return []
-        width, height = self.trials.rules.size
-        frame = self.idle.frames[min(1, len(self.idle.frames) - 1)]
-        prompts_first = sorted(frame.texts, key=lambda text: not PROMPT.search(text[0]))
-        texts = [
-            (x + w / 2, y + h / 2) for text, x, y, w, h in prompts_first if not _LEAVING_WORDS.search(text)
+        return menus.clicks(self.shown) if self.trials.code.reads_mouse and self.idle.frames else []
+
+    @cached_property
+    def core(self) -> frozenset[str]:
+        """The blocks that run in every frame as play begins, whichever of the usual keys is held."""
+        first = self.idle.frames[1]
+        frames = [
+            frame.blocks for frame in self.idle.frames[1:] if frame.now <= first.now + 1000 * _CORE_SECONDS
         ]
-        largest_first = sorted(frame.things, key=lambda thing: -thing.area)
-        things = [thing.centre for thing in largest_first if thing.colour and thing.area < width * height / 4]
-        places = [*texts[:_MOST_TEXTS_CLICKED], (width / 2, height / 2), *things]
-        inside = (f"click {x:.0f} {y:.0f}" for x, y in places if 0 <= x < width and 0 <= y < height)
-        return list(dict.fromkeys(inside))[:_MOST_CLICKS]
+        half = self.trials.size_of(first.blocks) / 2
+        return first.blocks.intersection(
+            *(each for each in frames if self.trials.size_of(each & first.blocks) > half)
+        )
 
-    @cached_property
-    def pressed(self) -> dict[str, Trial]:
-        """A short recording for each key, click or mouse move that changes what this screen shows."""
-        size = self.trials.rules.size
-        presses = [*self.trials.keys_to_try(), *self.special_keys, "space", "return", *self.clicks]
-        if self.clicks:
-            presses += [mouse_at(size, 1, 1), mouse_at(size, 4, 4)]
-        trials = {press: self.trial(press) for press in dict.fromkeys(presses)}
-        return {press: trial for press, trial in trials.items() if trial.pictures != self.idle.pictures}
-
-    @cached_property
-    def acting(self) -> list[str]:
-        """The keys, clicks and mouse moves that change what is shown without leaving this screen."""
-        return [press for press, trial in self.pressed.items() if not self.is_left(trial)]
-
-    def pictures_with(self, press: str) -> list[object]:
-        """Return what each frame shows when a key or click is tried here, for comparing with other inputs."""
-        return self.pressed.get(press, self.idle).pictures
+    def frames_of_play(self, trial: Trial) -> int:
+        """Return roughly how many frames pass before play stops, for use until the endings are known."""
+        usual, missing = words_in(trial.frames[:2]), 0
+        most = _LEFT_SHARE * self.trials.size_of(self.core)
+        for at, frame in enumerate(trial.frames):
+            missing = missing + 1 if self.trials.size_of(self.core - frame.blocks) > most else 0
+            if missing == _LEFT_FRAMES or words.outcomes(frame.texts, usual):
+                return at + 1 - missing
+        return len(trial.frames)
 
     def is_left(self, trial: Trial) -> bool:
-        """Return whether a test run's input led away from this screen, compared with pressing nothing."""
+        """Return whether a trial's input led away from this screen, compared with pressing nothing."""
         idle = self.idle
         if trial.is_finished:
             return not idle.is_finished or len(trial.frames) < len(idle.frames) // 2
-        usual = steady_blocks(idle.frames[1 : max(len(idle.frames) // 3, 2)])
-        stopped = (usual & steady_blocks(settled(idle))) - all_blocks(settled(trial))
-        if usual and self.trials.size_of(stopped) >= CHANGED_SHARE * self.trials.size_of(usual):
-            return True
-        lasting_prompts = self.prompts & words_in(settled(idle))
-        return bool(lasting_prompts - words_in(trial.frames[len(trial.frames) // 2 :]))
+        usual = self.core & steady_blocks(settled(idle))
+        stopped = usual - all_blocks(settled(trial))
+        return bool(usual) and self.trials.size_of(stopped) >= CHANGED_SHARE * self.trials.size_of(usual)
 
-    def is_like(self, other: "Screen") -> bool:
-        """Return whether `other` is this same screen, reached by other presses."""
-        shared = self.trials.size_of(self.blocks & other.blocks)
-        has_same_code = shared >= SAME_SHARE * max(self.size, other.size)
-        return has_same_code and words_in(self.idle.frames) == words_in(other.idle.frames)
+
+_IS_INPUT = words.Words(r"keys?|mouse\w*|m ?[xy]|cursor|pointer|click\w*|event|pressed")

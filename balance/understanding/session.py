@@ -1,27 +1,32 @@
-"""Playing one episode of a game from its title screen to game over, and tracking its score."""
+"""Playing one episode of a game from its title screen to its end, and following its score and stage."""
 
 import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
 from typing import Any
 
-from balance.hosts import keys
-from balance.hosts.expressions import value
+from balance import usercode
+from balance.errors import InputError
+from balance.hosts import expressions, keys
 from balance.hosts.frame import NO_INPUT, Input, Text
 from balance.hosts.protocol import Run
-from balance.understanding.rules import PROMPT, SECONDS, Rules, outcomes, without_numbers
+from balance.understanding import menus, words
+from balance.understanding.rules import SECONDS, WON, Rules
 
 _LONGEST_STOP_MS = 12_000  # of the game's time; play that has not come back by then is over
 _UNAIDED_MS = 3_500  # before keys are pressed to end a stop
 _LONGEST_START_MS = 30_000
 _SKIPPED_FRAMES = 2  # a stop that is shorter than this is no stop
+_RECENT_MS = 4_000  # a lost life or a new stage explains a stop that begins within this time
+_JUST_NOW_MS = 500
 
 
 class NotStarted(RuntimeError):
     """The keys and clicks that should have got past the title screen did not start the game."""
 
 
-def presses(run: Run, steps: tuple[str, ...]) -> Iterator[Input]:
+def presses(run: Run, steps: Sequence[str]) -> Iterator[Input]:
     """Yield each frame's input for steps like `space` and `wait 2`. Keys are held until they are read."""
     for step in steps:
         if (seconds := keys.seconds_to_wait(step)) is not None:
@@ -38,16 +43,19 @@ def presses(run: Run, steps: tuple[str, ...]) -> Iterator[Input]:
                 yield held
 
 
-def begin(run: Run, rules: Rules, is_playing: Callable[[], bool] = lambda: False) -> Iterator[None]:
-    """Play a game's first frame, then the keys that get past its title screen, yielding after each frame."""
-    run.step(NO_INPUT)
-    yield
+def begin(run: Run, rules: Rules, is_playing: Callable[[], bool] = lambda: False) -> Iterator[Input]:
+    """Yield the input for a game's first frame, and for those that get past its title screen."""
+    yield NO_INPUT
     for number, step in enumerate(rules.start, 1):
         for held in presses(run, (step,)):
             if run.frame.is_finished or (number == len(rules.start) and is_playing()):
                 return
-            run.step(held)
-            yield
+            yield held
+
+
+@lru_cache(maxsize=100)
+def _resolved(expression: str | None, blocks: tuple[tuple[str, tuple[str, ...]], ...]) -> str:
+    return expressions.with_blocks(expression, dict(blocks)) if expression else ""
 
 
 class Session:
@@ -56,57 +64,97 @@ class Session:
     def __init__(self, run: Run, rules: Rules) -> None:
         self.run, self._rules, self._ending = run, rules, rules.ending
         self.is_over = self.has_won = False
-        self.score = self.seconds = 0.0
+        self.score = self.seconds = self.stage = 0.0
+        self.setbacks = 0  # how often lives or health have fallen
         self.on_stop: Callable[[], None] = lambda: None  # called at the first frame that is not play
-        self._flags: list[str] = []
+        blocks = tuple(rules.named_blocks.items())
+        self._over, self._won = _resolved(rules.over, blocks), _resolved(rules.won, blocks)
+        self._groups = list(map(frozenset, rules.ending.playing))
+        self._resets, self._stopping = frozenset(rules.ending.resets), frozenset(rules.ending.stopping)
         self._usual_texts = set(rules.ending.usual_texts)
         self._texts_of_play: Sequence[Text] = ()  # the last that announced no outcome
         self._waiting_since = math.inf
-        self._playing, self._setups = frozenset(rules.ending.playing), frozenset(rules.ending.setups)
-        self._last_blocks = frozenset(rules.ending.last_blocks)
+        self._advanced_at = self._scored_at = -math.inf  # the latest of each, in ms
+        self._fell_at: dict[str, float] = {}  # for each count of lives, unless it has risen since
 
     def _read(self, expression: str) -> Any:
-        return value(expression, self.run.frame)
+        return expressions.value(expression, self.run.frame)
+
+    def _read_number(self, expression: str) -> float | None:
+        number = self._read(expression)
+        return None if number is None else float(number)
 
     def start(self) -> None:
         """Get past the title screen."""
         run, rules = self.run, self._rules
-        for _ in begin(run, rules, lambda: rules.title_blocks_differ and self._runs_play()):
-            pass
+        for held in begin(run, rules, lambda: rules.title_blocks_differ and self._runs_play()):
+            run.step(held)
         again = itertools.chain.from_iterable(
             presses(run, ("wait 4", *rules.start[-1:])) for _ in itertools.count()
         )
-        while not (self._runs_play() or run.frame.is_finished) and run.frame.now < _LONGEST_START_MS:
+        until = run.frame.now + _LONGEST_START_MS
+        while not (self._runs_play() or run.frame.is_finished) and run.frame.now < until:
             run.step(next(again))
         if run.frame.is_finished or not self._runs_play():
             message = f"the game ended, or never began, before its first frame {run.exit_message}"
             raise NotStarted(message.strip())
+        self.take_over()
+
+    def take_over(self) -> None:
+        """Begin to follow a game that has just got past its title screen."""
+        run, rules = self.run, self._rules
         run.is_in_play, self._started_at = True, run.frame.now
-        self._usual_texts |= {*map(without_numbers, run.frame.strings), *outcomes(run.frame.texts)}
+        self._usual_texts |= {
+            *map(words.without_numbers, run.frame.strings),
+            *words.outcomes(run.frame.texts),
+        }
         self._flags = [flag for flag in self._ending.flags if not self._read(flag)]
-        self._first_lives = [self._read(name) for name in self._ending.lives]
-        self._first_levels = [self._read(name) for name in self._ending.levels]
+        self._lives = {name: self._read_number(name) for name in self._ending.lives}
+        self.stage = self._first_stage = (rules.stage and self._read_number(rules.stage)) or 0.0
+        self._latest_stage = self.stage
         self.score = self._first_score = self._read_score() or 0.0
         self._last_change = 0.0, self.score
 
     def step(self, held: Input) -> None:
         """Play a frame. If gameplay halts, as after a death, run on until it resumes or the game is over."""
         run = self.run
-        run.step(held)
-        if self._rules.over is not None:
+        self.advance(held)
+        if self._over:
             self._follow_spec()
-        elif (has_ended := self._has_ended()) or not self._is_playing():
+        elif run.frame.is_finished or self._is_reset() or not self._is_playing():
             self.on_stop()
             self._keep_last_score()
-            self.is_over = has_ended or not self._resumes()
-        elif (score := self._read_score()) is not None:
-            self.is_over = self._ending.score_only_rises and self._is_set_back(score)
-            self.score = self.score if self.is_over else score
+            self.is_over = not self._resumes()
+        elif self._ending.score_only_rises and self._is_set_back(score := self._read_score()):
+            self.is_over = not self._shows_progress(run.frame.now)
+            self._keep(None if self.is_over else score)
+        else:
+            self._keep(score if self._ending.score_only_rises else self._read_score())
         if self.is_over:
+            self._keep(float(self.has_won) if self._rules.score == WON else None)
             return
         self.seconds = (run.frame.now - self._started_at) / 1000
-        if self._ending.longest_still is not None and self._rules.over is None:
+        if self._ending.longest_still is not None:
             self._notice_freezing()
+
+    def advance(self, held: Input) -> None:
+        """Play one frame, in play or in a stop, and note when a life is lost or a stage is reached."""
+        now = self.run.step(held).now
+        for name, before in self._lives.items():
+            if (lives := self._read_number(name)) is not None and lives != before:
+                has_fallen = before is not None and lives < before
+                self._lives[name], self._fell_at[name] = lives, now if has_fallen else -math.inf
+                self.setbacks += has_fallen
+        if self._rules.stage and (stage := self._read_number(self._rules.stage)) is not None:
+            self._advanced_at = now if stage > self._latest_stage else self._advanced_at
+            self._latest_stage = stage
+            if not self.has_won:  # some games count on behind their last screen
+                self.stage = max(self.stage, stage)
+
+    def _keep(self, score: float | None) -> None:
+        if score is not None:
+            self._scored_at = self.run.frame.now if score > self.score else self._scored_at
+            self.score = score
 
     def _is_set_back(self, score: float | None) -> bool:
         return score is not None and score < self.score and score <= self._first_score
@@ -118,93 +166,117 @@ class Session:
             self.is_over, (self.seconds, self.score) = True, self._last_change
 
     def _runs_play(self) -> bool:
-        return not self._playing or not self._playing.isdisjoint(self.run.frame.blocks)
+        return not any(map(self.run.frame.blocks.isdisjoint, self._groups))
 
-    def _has_ended(self) -> bool:
-        """Whether the last frame shows for certain that this game is over."""
-        run, last_texts = self.run, self._ending.last_texts
-        if run.frame.is_finished or not self._last_blocks.isdisjoint(run.frame.blocks):
-            return True
-        if last_texts and any(without_numbers(text[0]) in last_texts for text in run.frame.texts):
-            return True
-        return not self._setups.isdisjoint(run.frame.blocks) and not self._has_progressed()
+    def _is_reset(self) -> bool:
+        return not self._resets.isdisjoint(self.run.frame.blocks)
+
+    def _is_playing(self) -> bool:
+        frame = self.run.frame
+        if not (self._runs_play() and self._stopping.isdisjoint(frame.blocks)):
+            return False
+        if frame.texts != self._texts_of_play and words.outcomes(frame.texts, self._usual_texts):
+            return False
+        self._texts_of_play = frame.texts
+        return not (any(map(self._read, self._flags)) or (self._won and self._read(self._won)))
 
     def _follow_spec(self) -> None:
         run = self.run
         self._waiting_since = min(self._waiting_since, run.frame.now) if run.frame.is_waiting else math.inf
-        is_stuck = run.frame.now - self._waiting_since > _LONGEST_STOP_MS and self._rules.over != "False"
-        self.is_over = run.frame.is_finished or is_stuck or bool(self._read(str(self._rules.over)))
+        is_stuck = run.frame.now - self._waiting_since > _LONGEST_STOP_MS and self._over != "False"
+        self.has_won = bool(self._won and self._read(self._won))
+        self.is_over = run.frame.is_finished or is_stuck or self.has_won or bool(self._read(self._over))
         if self.is_over:
             self.on_stop()
             self._keep_last_score()
-        elif (score := self._read_score()) is not None:
-            self.score = score
+        else:
+            self._keep(self._read_score())
 
     def _read_score(self) -> float | None:
         if self._rules.score == SECONDS:
             return round((self.run.frame.now - self._started_at) / 1000, 6)
-        score = self._read(self._rules.score)
-        return None if score is None else float(score)
+        return 0.0 if self._rules.score == WON else self._read_number(self._rules.score)
 
     def _keep_last_score(self) -> None:
         """Read the score at the game's end, unless the game has already reset it."""
         score = None if self._rules.score == SECONDS else self._read_score()
         may_be_a_penalty = score != self._first_score and not self._ending.score_only_rises
         if score is not None and (score > self.score or may_be_a_penalty):
-            self.score = score
+            self._keep(score)
 
-    def _is_playing(self) -> bool:
-        texts = self.run.frame.texts
-        if not self._runs_play() or (texts != self._texts_of_play and outcomes(texts, self._usual_texts)):
-            return False
-        self._texts_of_play = texts
-        return not (self._flags and any(map(self._read, self._flags)))
+    def _has_advanced(self, stopped_at: float) -> bool:
+        return self._advanced_at >= stopped_at - _RECENT_MS and self._latest_stage > self._first_stage
 
-    def lives_lost(self) -> float:
-        """Return how many lives have been lost since the start."""
-        return _fall(self._first_lives, [self._read(name) for name in self._ending.lives])
-
-    def _has_progressed(self) -> bool:
-        """Return whether the score, lives or level have moved on, which shows the game has not restarted."""
-        levels = [self._read(name) for name in self._ending.levels]
-        has_scored = self._rules.score != SECONDS and (self._read_score() or 0) > self._first_score
-        return has_scored or self.lives_lost() > 0 or _fall(levels, self._first_levels) > 0
+    def _shows_progress(self, stopped_at: float) -> bool:
+        """Return whether a new stage, or a lost life that has not been given back, explains a stop."""
+        is_spared = any(at >= stopped_at - _RECENT_MS for at in self._fell_at.values())
+        return is_spared or self._has_advanced(stopped_at)
 
     def _resumes(self) -> bool:
         """Run on through a halt in gameplay; return whether the same game resumes, as after a lost life."""
-        run, ending = self.run, self._ending
-        stopped_at, was_pressed = run.frame.now, False
-        notices_new_games = bool(ending.restarts or ending.setups)
-        could_tell = notices_new_games or bool(ending.lives or ending.levels) or self._has_progressed()
-        pressing = itertools.chain.from_iterable(
-            presses(run, (step, "wait 0.2")) for step in itertools.cycle(ending.resume or ("wait 1",))
-        )
+        run, stopped_at = self.run, self.run.frame.now
+        said: set[str] = set()
+        was_pressed = was_reset = False
+        pressing = self._resuming_presses()
         for frames in itertools.count():
-            said, waited = outcomes(run.frame.texts, self._usual_texts).values(), run.frame.now - stopped_at
-            self.has_won = self.has_won or "won" in said
-            if "over" in said or waited > _LONGEST_STOP_MS or (frames == _SKIPPED_FRAMES and not could_tell):
+            said.update(words.outcomes(run.frame.texts, self._usual_texts).values())
+            self.has_won = self.has_won or self._is_won(said)
+            is_resetting, waited = self._is_reset(), run.frame.now - stopped_at
+            was_reset |= is_resetting
+            if frames and not is_resetting and not run.frame.is_finished and self._is_playing():
+                is_unaided = not was_pressed and (bool(self._resets) or frames < _SKIPPED_FRAMES)
+                return self._take_up_play(stopped_at, is_unaided, was_reset, "lost" in said)
+            if run.frame.is_finished or waited > _LONGEST_STOP_MS or self._is_final(said, frames, stopped_at):
                 break
             was_pressed = was_pressed or self._asks_for_press() or waited > _UNAIDED_MS
-            run.step(next(pressing) if was_pressed else NO_INPUT)
-            if self._has_ended():
+            try:
+                self.advance(next(pressing) if was_pressed else NO_INPUT)
+            except usercode.FAILURES as error:
+                # Starting again often fails where no one has tried it, but the game was over by then.
+                if isinstance(error, InputError) or not was_pressed or self._shows_progress(stopped_at):
+                    raise
                 break
-            if self._is_playing():
-                is_unaided = not was_pressed and (notices_new_games or frames < _SKIPPED_FRAMES)
-                return self._take_up_play(is_unaided)
         return False
 
-    def _asks_for_press(self) -> bool:
-        unusual = (text for text in self.run.frame.strings if without_numbers(text) not in self._usual_texts)
-        return self.run.frame.is_waiting or any(map(PROMPT.search, unusual))
+    def _is_won(self, said: set[str]) -> bool:
+        return self._won != "False" and ("won" in said or bool(self._won and self._read(self._won)))
 
-    def _take_up_play(self, is_unaided: bool) -> bool:
+    def _is_final(self, said: set[str], frames: int, stopped_at: float) -> bool:
+        """Return whether a stop is surely the end. A win may be drawn a frame or two after "game over"."""
+        if self.has_won:
+            return not self._rules.stage
+        if self._won and frames < _SKIPPED_FRAMES:
+            return False
+        is_marked = not self.run.frame.blocks.isdisjoint(self._ending.final)
+        return "over" in said or (is_marked and not self._has_advanced(stopped_at))
+
+    def _asks_for_press(self) -> bool:
+        texts = self.run.frame.strings
+        unusual = (text for text in texts if words.without_numbers(text) not in self._usual_texts)
+        return self.run.frame.is_waiting or any(map(words.is_prompt, unusual))
+
+    def _resuming_presses(self) -> Iterator[Input]:
+        while True:
+            texts = self.run.frame.texts
+            unusual = [text for text in texts if words.without_numbers(text[0]) not in self._usual_texts]
+            for step in (*menus.ways_on(unusual), *self._ending.resume, "wait 0.2"):
+                yield from presses(self.run, (step, "wait 0.2"))
+
+    def _take_up_play(self, stopped_at: float, is_unaided: bool, was_reset: bool, has_lost: bool) -> bool:
         """After a halt in gameplay, return whether the same game resumed, and if so update the score."""
         score = self._read_score()
-        if self._is_set_back(score) or not (is_unaided or self._has_progressed()):
-            return False
-        self.score, self.has_won = self.score if score is None else score, False
-        return True
-
-
-def _fall(before: list[Any], after: list[Any]) -> float:
-    return sum(max(old - new, 0) for old, new in zip(before, after, strict=True) if None not in (old, new))
+        has_points = self._rules.score != SECONDS and (score or 0) > self._first_score
+        if self.has_won:
+            goes_on = self._has_advanced(stopped_at) and self._latest_stage >= self.stage
+        elif self._shows_progress(stopped_at):
+            goes_on = True
+        elif has_lost or self._is_set_back(score) or self._latest_stage < self.stage:
+            goes_on = False
+        elif was_reset:  # as when a frog that has got across starts again
+            goes_on = has_points and self._scored_at >= stopped_at - _JUST_NOW_MS
+        else:
+            goes_on = is_unaided or has_points
+        if goes_on:
+            self._keep(score)
+            self.has_won, self._advanced_at, self._fell_at = False, -math.inf, {}
+        return goes_on

@@ -1,19 +1,26 @@
-"""Starting a game and finding the keys that get past its title screens, or saying why it does not start."""
+"""Finding the screen on which a game is played, and the fewest presses that lead there."""
 
-import re
+import math
+from collections.abc import Callable, Iterator, Sequence
 
 from balance.errors import InputError
 from balance.hosts import keys
-from balance.hosts.keys import DIRECTIONS
+from balance.hosts.frame import NO_INPUT, Frame
+from balance.hosts.protocol import Run
+from balance.understanding import menus
 from balance.understanding.inputs import holding
-from balance.understanding.rules import outcomes
-from balance.understanding.screens import CHANGED_SHARE, SAME_SHARE, Screen, settled, words_in
-from balance.understanding.trials import LEAST_FRAMES, Trials, all_blocks, steady_blocks
+from balance.understanding.screens import CHANGED_SHARE, Screen, settled, words_in
+from balance.understanding.session import presses
+from balance.understanding.trials import LEAST_FRAMES, Trial, Trials, all_blocks, steady_blocks
+from balance.understanding.walk import COLOURLESS, LOOK_FRAMES, Node, Walk, look_of
 
-_MOST_SCREENS, _MOST_STEPS = 12, 5
-_DISCOUNT_PER_STEP = 0.9  # of two screens of about one size, the nearer is taken for play
+_MOST_PROPOSALS = 3
+_SURE_REACH = 0.3  # of the game's code; no menu has so much, so the walk need not go on
+_LATER_DISCOUNT = 0.85  # of two screens of about one size, the first found is taken for play
+_LARGER = 1.1
+_MOST_SHRINKING_RUNS = 14
 _LEAST_NEW_STATEMENTS = 3  # that run once a waiting world has been set going
-_LASTING_FRAMES = 5  # a change that is gone sooner is not a new screen
+_WAITING_SECONDS = 8.0
 
 
 def open_window(trials: Trials) -> None:
@@ -34,145 +41,188 @@ def open_window(trials: Trials) -> None:
         )
 
 
-def enter_play(trials: Trials) -> tuple[Screen, list[Screen]]:
-    """Find the keys that get past the title screens, and save them in `trials.rules`.
+def propose_screens(trials: Trials) -> Iterator[Screen]:
+    """Yield the screens on which the game may be played, the likeliest first."""
+    walk, proposed = Walk(trials), list[Node]()
+    while len(proposed) < _MOST_PROPOSALS:
+        while (proposed or not _is_sure(walk, trials)) and walk.go_on():
+            pass
+        node = next((node for node in _ranked(walk.nodes) if node not in proposed), None)
+        if node is None:
+            return
+        proposed.append(node)
+        yield _set_going(_screen_of(node, trials))
 
-    Returns the gameplay screen, and the screens before it.
-    """
-    for compares_pixels in (False, True):  # the second is for a game that sets pixels, and draws no things
-        draws = trials.rules.draws
-        trials.compares_pixels = compares_pixels
-        trials.update(draws=draws or compares_pixels)
-        screen, titles = _screens(trials)
-        if screen.acting or _draws_things(screen):
+
+def _ranked(nodes: list[Node]) -> list[Node]:
+    """Return the screens that may be play, with the most happening first and those that lead to play last."""
+    live = [node for node in nodes if not node.is_dead_end]
+
+    def merit(node: Node) -> tuple[bool, float]:
+        leads_on = any(node in other.ancestors and _comes_before(node, other) for other in live)
+        return not leads_on, node.size * _LATER_DISCOUNT ** live.index(node)
+
+    return sorted(live, key=merit, reverse=True)
+
+
+def _comes_before(node: Node, later: Node) -> bool:
+    if node.prompts - later.look.words:
+        return later.size >= node.size / 2
+    return later.size >= _LARGER * node.size
+
+
+def _is_sure(walk: Walk, trials: Trials) -> bool:
+    """Return whether the likeliest screen so far runs much of the game's code, and has been well tried."""
+    if not walk.nodes or not (facts := trials.code.blocks):
+        return False
+    best = _ranked(walk.nodes)[0]
+    reached = {name for name in facts if name in best.marks or facts[name].parent in best.marks}
+    rest = (facts.keys() - walk.setup) | reached
+    is_tried = not best.to_try or best.runs > 1 or (best.runs and not best.prompts)
+    return bool(is_tried) and trials.size_of(reached) >= _SURE_REACH * trials.size_of(rest)
+
+
+def _screen_of(node: Node, trials: Trials) -> Screen:
+    """Return a node's screen, or an earlier one if that is the same play before much has happened in it."""
+    starts: list[tuple[str, ...]] = []
+    for each in (*node.ancestors, node):
+        starts.append(_merged((*starts[-1], *_shortest_hop(trials, starts[-1], each))) if starts else ())
+    screen = Screen(trials, starts.pop())
+    while (parent := node.parent) and parent.share_lost(node.look) < 2 * CHANGED_SHARE:
+        earlier = Screen(trials, starts.pop())
+        only_waits = all(step.startswith("wait") for step in screen.start[len(earlier.start) :])
+        if parent.prompts - node.look.words and not _has_buttons(earlier, screen):
             break
-    pixels = compares_pixels and bool(screen.acting)
-    trials.update(start=screen.start, pixels=pixels, draws=draws or pixels)
-    trials.compares_pixels = pixels
-    if len(screen.idle.frames) < LEAST_FRAMES:
-        name, error = trials.project.name, screen.idle.error
-        if error:
-            raise trials.failure(f"{name} failed with {error} as soon as it had started", screen.idle)
-        raise InputError(
-            f"{name} ended as soon as it had started. "
-            f"Give the presses that start it as `start` in {trials.project.spec_name}."
-        )
-    return screen, titles
+        if not (_can_be_steered(earlier) or _has_buttons(earlier, screen) or (only_waits and earlier.acting)):
+            break
+        node, screen = parent, earlier
+    return screen
 
 
-def _screens(trials: Trials) -> tuple[Screen, list[Screen]]:
-    given = trials.project.spec.start
-    if given is None:
-        return _find_play(trials)
-    return Screen(trials, tuple(given)), [Screen(trials, tuple(given[:at])) for at in range(len(given))]
-
-
-def _draws_things(screen: Screen) -> bool:
-    """Return whether a screen draws anything other than text and full-width backdrops."""
-    width, _ = screen.trials.rules.size
-    things = (thing for frame in screen.idle.frames for thing in frame.things)
-    return any(thing.colour and thing.width < width for thing in things)
-
-
-def _find_play(trials: Trials) -> tuple[Screen, list[Screen]]:
-    """Return the screen on which the game is played, and those that come before it."""
-    screens = _explore(trials)
-    playable = [screen for screen in screens if screen.acting] or screens
-    games = [screen for screen in playable if not _is_menu(screen, playable)]
-    best = max(games, key=lambda screen: screen.size * _DISCOUNT_PER_STEP ** len(screen.start))
-    return best, [screen for screen in screens if _leads_to(screen, best)]
-
-
-def _explore(trials: Trials) -> list[Screen]:
-    """Return the game's screens that keys and clicks can reach from its first screen, breadth first."""
-    screens: list[Screen] = []
-    waiting: list[tuple[str, ...]] = [()]
-    while waiting and len(screens) < _MOST_SCREENS:
-        screen = Screen(trials, waiting.pop(0))
-        frames = screen.idle.frames
-        is_dead_end = len(frames) < LEAST_FRAMES or "over" in outcomes(frames[2].texts).values()
-        follows_wait = bool(screen.start) and screen.start[-1].startswith("wait")
-        if screens and is_dead_end:
-            continue
-        if not follows_wait and any(map(screen.is_like, screens)):
-            continue
-        screens.append(screen)
-        if len(screen.start) < _MOST_STEPS and frames:
-            waiting += [(*screen.start, step) for step in _single_steps(screen)]
-            waiting += [(*screen.start, *steps) for steps in _menu_choices(screen)]
-    return screens
-
-
-def _leads_to(first: Screen, then: Screen) -> bool:
-    return first is not then and then.start[: len(first.start)] == first.start
-
-
-def _is_menu(screen: Screen, playable: list[Screen]) -> bool:
-    """Return whether a screen seems to be a menu, judging by the screens that it leads to.
-
-    It does if one of those runs about as much code, or no longer shows a prompt such as "Press Start".
-    """
-    later = (other for other in playable if _leads_to(screen, other))
-    return any(other.size >= SAME_SHARE * screen.size or screen.prompts - other.prompts for other in later)
-
-
-def _single_steps(screen: Screen) -> list[str]:
-    """Return the keys and clicks that lead from this screen to another.
-
-    If the screen ignores input, the result may be a step such as `wait 2.5` instead.
-    """
-    named = {word.casefold() for prompt in screen.prompts for word in re.findall(r"\w+", prompt)}
-    named |= {string[:1] for string in screen.first_strings}  # as in "1: easy"
-    named |= set(screen.special_keys)
-    confirming = [press for press in ("space", "return", *screen.clicks) if press in screen.pressed]
-    others = [press for press in screen.pressed if press in named or not (screen.acting or confirming)]
-    steps = [press for press in dict.fromkeys([*confirming, *others]) if _leads_on(screen, press)]
-    return steps if steps or screen.acting else _waits(screen)
-
-
-def _menu_choices(screen: Screen) -> list[tuple[str, ...]]:
-    """Return the key sequences that choose a menu's second and third entries; none if it is not menu-like."""
-    frames, mentioned = screen.idle.frames, screen.trials.keys_to_try()
-    confirm = next((key for key in ("return", "space") if key in mentioned), None)
-    is_waiting = all(frame.is_still for frame in frames[2:]) or bool(screen.prompts)
-    may_be_menu = is_waiting and len(words_in(frames)) > 1 and "left" not in screen.acting
-    return [("down", confirm), ("down", "down", confirm)] if confirm and may_be_menu else []
-
-
-def _leads_on(screen: Screen, press: str) -> bool:
-    trial = screen.pressed[press]
-    if trial.is_finished:
-        return False
-    words_gone = words_in(settled(screen.idle)) - words_in(trial.frames[len(screen.idle.frames) // 2 :])
-    return screen.is_left(trial) or bool(words_gone) or _sets_going(screen, press)
-
-
-def _sets_going(screen: Screen, press: str) -> bool:
-    """Return whether a press sets a waiting game moving, as the first flap of a bird does."""
-    new = steady_blocks(settled(screen.pressed[press])) - all_blocks(screen.idle.frames)
-    if screen.trials.size_of(new) < _LEAST_NEW_STATEMENTS or _can_be_steered(screen):
-        return False
-    frames = screen.long_idle.frames
-    third = len(frames) // 3
-    changes_by_itself = all_blocks(frames[third:]) - all_blocks(frames[:third])
-    return not (screen.long_idle.is_finished or changes_by_itself or new & all_blocks(frames))
+def _has_buttons(earlier: Screen, later: Screen) -> bool:
+    """Return whether a click leads from one screen to the other as a move of the game, such as "Next wave"."""
+    is_click = any(step.startswith("click") for step in later.start[len(earlier.start) :])
+    size_of = earlier.trials.size_of
+    return (
+        is_click
+        and size_of(earlier.core - later.core) < CHANGED_SHARE * size_of(earlier.core)
+        and len(earlier.clicks) > 2
+    )
 
 
 def _can_be_steered(screen: Screen) -> bool:
-    """Return whether a direction key or mouse move acts differently from other input on this screen."""
-    steering = (press for press in screen.acting if press.startswith((*DIRECTIONS, "mouse")))
-    return any(screen.pictures_with(press) != screen.pictures_with(screen.acting[0]) for press in steering)
+    """Return whether different keys do different things on this screen."""
+    if len(screen.idle.frames) < LEAST_FRAMES:
+        return False
+    effects = [screen.trial(key).pictures for key in screen.acting if key not in ("return", "space")]
+    return any(effect != effects[0] for effect in effects)
 
 
-def _waits(screen: Screen) -> list[str]:
-    """Return a step such as `wait 2.5`, if waiting may get past a screen that ignores all input."""
-    frames, size_of = screen.long_idle.frames, screen.trials.size_of
-    usual = steady_blocks(screen.idle.frames[1:])
-    for at in range(2, len(frames)):
-        changed = usual ^ frames[at].blocks
-        changed_later = usual ^ frames[min(at + _LASTING_FRAMES, len(frames) - 1)].blocks
-        if changed and size_of(changed) >= CHANGED_SHARE * size_of(usual) and changed <= changed_later:
-            seconds = (frames[at].now - screen.idle.opening[-1].now) / 1000
-            return [f"wait {seconds + 0.05:.1f}"]  # rounded up
-    has_waited = any(step.startswith("wait") for step in screen.start)
-    return ["wait 2"] if words_in(screen.idle.frames) and not has_waited else []
+def _shortest_hop(trials: Trials, start: tuple[str, ...], node: Node) -> tuple[str, ...]:
+    """Return the fewest of the walk's steps that lead from a node's parent, reached by `start`, to the node."""
+    pressed = [step for step in node.hop if not step.startswith("wait")]
+
+    def attempt(steps: Sequence[str]) -> tuple[str, ...] | None:
+        wait = _wait_to_arrive(trials, (*start, *steps), node)
+        return None if wait is None else (*steps, *wait)
+
+    guesses: list[tuple[str, ...]] = [()] if len(pressed) != 1 or node.seconds > 1 else []
+    guesses += [(press,) for press in dict.fromkeys([*pressed[:-5:-1], *pressed[:2]])]
+    guesses += [(f"wait {seconds:.1f}", *pressed[-1:]) for seconds in (0.6, node.seconds)]
+    if found := next((steps for steps in map(attempt, guesses) if steps is not None), None):
+        return found
+    if found is not None:
+        return ()
+    return attempt(_shrunk(node.hop, lambda steps: attempt(steps) is not None)) or node.hop
+
+
+def _shrunk(steps: tuple[str, ...], works: Callable[[Sequence[str]], bool]) -> tuple[str, ...]:
+    """Return `steps` less the presses that they still work without, trying ever shorter stretches."""
+    groups: list[list[str]] = []  # each press with its wait
+    for step in steps:
+        groups.append([step]) if not groups or not step.startswith("wait") else groups[-1].append(step)
+    runs, length = 0, max(len(groups) // 2, 1) if len(groups) > _MOST_SHRINKING_RUNS else 1
+    while length and runs < _MOST_SHRINKING_RUNS:
+        for end in range(len(groups) - 1, 0, -length):
+            fewer = groups[: max(end - length, 0)] + groups[end:]
+            runs += 1
+            if runs <= _MOST_SHRINKING_RUNS and works([step for group in fewer for step in group]):
+                groups = fewer
+        length //= 2
+    return (*(step for group in groups[:-1] for step in group), groups[-1][0])
+
+
+def _wait_to_arrive(trials: Trials, steps: tuple[str, ...], node: Node) -> tuple[str, ...] | None:
+    """Play these steps, and return the wait, if any, until the node's screen shows; None if it does not."""
+
+    def play(run: Run, trial: Trial) -> None:
+        run.step(NO_INPUT)
+        for held in presses(run, steps):
+            if run.frame.is_finished:
+                return
+            run.step(held)
+        frames: list[Frame] = []
+        began = run.frame.now
+        while not run.frame.is_finished and (
+            len(frames) < LOOK_FRAMES or run.frame.now < began + 1000 * (node.seconds + 0.5)
+        ):
+            frames.append(run.step(NO_INPUT))
+            look = look_of(frames)
+            if (
+                len(frames) >= LOOK_FRAMES
+                and node.is_shown_by(look)
+                and not (node.parent and node.parent.is_shown_by(look))
+            ):
+                seconds = (frames[-LOOK_FRAMES].now - began) / 1000 if len(frames) > LOOK_FRAMES + 1 else 0
+                trial.inspected = (f"wait {math.ceil(10 * seconds) / 10}",) if seconds else ()
+                return
+
+    return trials.run(play, 0, COLOURLESS).inspected
+
+
+def _merged(steps: tuple[str, ...]) -> tuple[str, ...]:
+    """Return the steps with each run of waits as one."""
+    merged: list[str] = []
+    for step in steps:
+        seconds = keys.seconds_to_wait(step)
+        if seconds is not None and merged and (before := keys.seconds_to_wait(merged[-1])) is not None:
+            merged[-1] = f"wait {round(before + seconds, 2):g}"
+        else:
+            merged.append(step)
+    return tuple(merged)
+
+
+def _set_going(screen: Screen) -> Screen:
+    """Return the screen after the press that play is waiting for, as for a bird's first flap, if there is one."""
+    if len(screen.idle.frames) < LEAST_FRAMES:
+        return screen
+    named = [
+        step
+        for step in menus.ways_on(screen.shown.texts)
+        if not step.startswith("click") or len(screen.clicks) < 5
+    ]
+    anywhere = (
+        ["click"] if screen.trials.code.reads_buttons and not screen.acting and len(screen.clicks) < 5 else []
+    )
+    for press in dict.fromkeys([*named, "space", "return", *screen.acting[:1], *anywhere]):
+        if (press in screen.keys_to_try or press in (*named, *anywhere)) and _sets_going(screen, press):
+            return Screen(screen.trials, (*screen.start, press))
+    return screen
+
+
+def _sets_going(screen: Screen, press: str) -> bool:
+    trial, trials = screen.trial(press), screen.trials
+    if trial.is_finished or screen.frames_of_play(trial) < len(trial.frames):
+        return False
+    new = steady_blocks(settled(trial)) - all_blocks(screen.idle.frames)
+    gone = (screen.prompts & words_in(settled(screen.idle))) - words_in(
+        trial.frames[len(trial.frames) // 3 :]
+    )
+    if not gone and (trials.size_of(new) < _LEAST_NEW_STATEMENTS or _can_be_steered(screen)):
+        return False
+    waiting = trials.play(holding((keys.NOTHING, _WAITING_SECONDS)), start=screen.start, things_from=None)
+    frames, third = waiting.frames, len(waiting.frames) // 3
+    if gone:
+        return bool(gone & words_in(frames[-third:])) and not screen.is_left(trial)
+    changes_by_itself = all_blocks(frames[third:]) - all_blocks(frames[:third])
+    return not (waiting.is_finished or changes_by_itself or new & all_blocks(frames))

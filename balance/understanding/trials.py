@@ -1,19 +1,20 @@
 """Playing and recording trials: short test games with scripted input, which show how a game works."""
 
+import bisect
 import re
 import zlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
 
 from balance import usercode
 from balance.errors import InputError
-from balance.hosts import keys
-from balance.hosts.expressions import UNREADABLE
+from balance.hosts import expressions, keys
 from balance.hosts.frame import Frame, Input, Thing
 from balance.hosts.protocol import Host, Launch, PixelsNeeded, Run
 from balance.isolation import child
@@ -23,9 +24,11 @@ from balance.understanding.session import begin
 
 LEAST_FRAMES = 3  # a trial with fewer did not get as far as play
 PIXELS = "pixels"  # the site of a made-up thing whose x is a checksum of the window
-_BURST, _BURST_EVERY = 6, 30  # frames; a long trial keeps the things only in bursts
+USUAL_KEYS = (*keys.DIRECTIONS, "space", "return", "a", "d", "w", "s")
+_BURST, _BURST_EVERY = 4, 30  # frames; a long trial keeps the things only in bursts
 _STEADY_SHARE = 0.7  # of frames
-_USUAL_KEYS = (*keys.DIRECTIONS, "space", "return", "a", "d", "w", "s")
+_FRAME_WORK = 60  # a frame costs about as much as drawing this many things, or running this many blocks
+_USUAL_WORK = 15_000  # of a second of play; the long trials of a game that takes more are shortened
 # Keys that work the window, the system or the settings.
 _NEVER_PRESSED = re.compile(
     r"escape|f\d+|tab|backquote|print.*|pause|[lr](alt|meta|super|gui)|(kp_)?(plus|minus|equals)"
@@ -46,9 +49,11 @@ class Trial:
 
     seed: int
     opening: list[Frame] = field(default_factory=list)  # up to the end of the starting presses
+    lead_in: list[Input] = field(default_factory=list)  # for each of `opening`
     frames: list[Frame] = field(default_factory=list)
     inputs: list[Input] = field(default_factory=list)  # for each of `frames`
-    values: list[list[float]] = field(default_factory=list)  # of the chosen variables, in every frame
+    forced: dict[int, frozenset[str]] = field(default_factory=dict)  # blocks, by the index of their frame
+    values: list[list[float]] = field(default_factory=list)  # of the watched variables, for each of `frames`
     is_finished: bool = False  # the game's program ended
     error: str = ""
     exception: BaseException | None = None
@@ -56,10 +61,36 @@ class Trial:
     unlimited_share: float = 0.0  # of frames that had no limit on their rate
     inspected: Any = None
 
-    @property
+    @cached_property
     def pictures(self) -> list[object]:
         """The objects and texts drawn in every frame, for testing whether two recordings look the same."""
         return [frame.picture for frame in self.frames]
+
+    @cached_property
+    def table(self) -> np.ndarray:
+        """The watched variables as an array of frames by variables, with NaN where one did not exist."""
+        return np.array(self.values, float)
+
+    @cached_property
+    def times(self) -> list[float]:
+        """The game's time at each frame, in seconds."""
+        return [frame.now / 1000 for frame in self.frames]
+
+    @cached_property
+    def frames_of(self) -> dict[str, list[int]]:
+        """For each block that ran after the opening, the indices of the frames in which it did."""
+        by_set: dict[frozenset[str], list[int]] = {}
+        for at, frame in enumerate(self.frames):
+            by_set.setdefault(frame.blocks, []).append(at)
+        frames_of: dict[str, list[int]] = {}
+        for blocks, frames in by_set.items():
+            for block in blocks:
+                frames_of.setdefault(block, []).extend(frames)
+        return {block: sorted(frames) for block, frames in frames_of.items()}
+
+    def later(self, at: int, seconds: float) -> int:
+        """Return the index of the first frame that is `seconds` after frame `at`, or before if negative."""
+        return bisect.bisect_left(self.times, self.times[min(at, len(self.times) - 1)] + seconds)
 
 
 class Trials:
@@ -69,22 +100,30 @@ class Trials:
         self.host, self.project, self.rules, self.code = host, host.project, rules, host.code()
         self.caption, self.exit_message = "", ""
         self.compares_pixels = False
+        self.watched: list[str] = []  # the variables whose values are recorded
+        self.thrift = 1.0  # the share of their usual length that long trials of this game may have
         self._block_sets: dict[frozenset[str], frozenset[str]] = {}  # shared, since most frames' are equal
 
     def update(self, **changes: Any) -> None:
         """Set fields of `rules`, the record of what is known so far about how the game is played."""
         self.rules = self.rules.model_copy(update=changes)
 
+    def measure_work(self, trial: Trial) -> None:
+        """Set `thrift` from what a trial's frames drew and ran. The clock is not asked, so it repeats."""
+        work = sum(_FRAME_WORK + len(frame.things) + len(frame.blocks) for frame in trial.frames[1:])
+        self.thrift = min(_USUAL_WORK * (trial.times[-1] - trial.times[0]) / max(work, 1), 1.0)
+
     def size_of(self, blocks: Iterable[str]) -> int:
-        """Return the total number of statements in these blocks of the game's code."""
-        return sum(self.code.block(name).statements for name in blocks)
+        """Return the number of statements in these blocks of the game's code. Any other name counts as 1."""
+        facts = self.code.blocks
+        return sum(facts[name].statements if name in facts else 1 for name in blocks)
 
     def keys_to_try(self) -> list[str]:
         """Return the keys that the source mentions, or the common keys if it mentions none."""
         names = {name for name in self.code.keys() if not _NEVER_PRESSED.fullmatch(name)}  # noqa: SIM118
         if not names:
-            return list(_USUAL_KEYS)
-        return [*(name for name in _USUAL_KEYS if name in names), *sorted(names - set(_USUAL_KEYS))]
+            return list(USUAL_KEYS)
+        return [*(name for name in USUAL_KEYS if name in names), *sorted(names - set(USUAL_KEYS))]
 
     def failure(self, what: str, trial: Trial) -> InputError:
         """Return the InputError for a game that crashed in a test: the message `what`, then how to fix it."""
@@ -99,39 +138,57 @@ class Trials:
         inputs: Inputs,
         seed: int = 0,
         start: tuple[str, ...] | None = None,
-        variables: Sequence[str] | None = None,
         should_stop: Callable[[Trial], bool] | None = None,
         inspect: Callable[[Run], Any] | None = None,
-        keeps_from: int = 0,
+        things_from: int | None = 0,
+        after: tuple[Trial, int] | None = None,
+        forced: Mapping[int, frozenset[str]] | None = None,
     ) -> Trial:
         """Start a test game, play `inputs`, and return the recording.
 
-        If `variables` are named, their values are recorded in every frame, and the drawn objects in only
-        some. Frames before index `keeps_from` are not recorded.
+        Things are kept in every frame from index `things_from`, or in bursts if it is None. With `after`, so
+        many frames of an earlier trial are played first. `forced` has blocks to force, by frame index.
         """
         rules = self.rules if start is None else self.rules.model_copy(update={"start": start})
-        trial, run = Trial(seed), self.host.start(Launch(seed, folder=rules.folder, draws=rules.draws))
+        earlier, count = after or (Trial(seed), 0)
 
-        def recorded(number: int) -> Frame:
-            if variables is not None:
-                trial.values.append(_read_numbers(run.frame.variables, variables))
-            return self._recorded(run, keeps_things=variables is None or number % _BURST_EVERY < _BURST)
+        def record(run: Run, trial: Trial) -> None:
+            trial.forced = {at: blocks for at, blocks in earlier.forced.items() if at < count}
+            trial.forced |= forced or {}
+            for held in earlier.lead_in or begin(run, rules):
+                run.step(held)
+                child.allow(self.project.spec.timeout)  # the first frame may have taken longer
+                trial.lead_in.append(held)
+                trial.opening.append(self._recorded(run, keeps_things=False))
+            if run.frame.is_finished:
+                return
+            for at, held in enumerate(_after(earlier.inputs[:count], inputs, run)):
+                run.force(trial.forced.get(at, ()))
+                run.step(held)
+                trial.inputs.append(held)
+                if at < count:
+                    trial.frames.append(earlier.frames[at])
+                    trial.values.append(earlier.values[at])
+                    continue
+                keeps_things = at % _BURST_EVERY < _BURST if things_from is None else at >= things_from
+                trial.frames.append(self._recorded(run, keeps_things))
+                trial.values.append(read_numbers(run.frame, self.watched))
+                if run.frame.is_finished or (should_stop and should_stop(trial)):
+                    break
+            trial.inspected = inspect(run) if inspect else None
 
+        return self.run(record, earlier.seed)
+
+    def run(self, play: Callable[[Run, Trial], None], seed: int, launch: Launch | None = None) -> Trial:
+        """Call `play` with a new run and an empty trial. Return the trial, with any error of the game's."""
+        launch = replace(launch or Launch(seed), seed=seed, folder=self.rules.folder, draws=self.rules.draws)
+        trial, run = Trial(seed), self.host.start(launch)
         with suppress(PixelsNeeded):
             with self._noting_outcome(run, trial):
-                for _ in begin(run, rules):
-                    child.allow(self.project.spec.timeout)  # the first frame may have taken longer
-                    trial.opening.append(recorded(0))
-                for number, held in enumerate(() if run.frame.is_finished else inputs(run)):
-                    run.step(held)
-                    trial.inputs.append(held)
-                    trial.frames.append(recorded(number) if number >= keeps_from else trial.opening[-1])
-                    if run.frame.is_finished or (should_stop and should_stop(trial)):
-                        break
-                trial.inspected = inspect(run) if inspect else None
+                play(run, trial)
             return trial
         self.update(draws=True)
-        return self.play(inputs, seed, start, variables, should_stop, inspect, keeps_from)
+        return self.run(play, seed, launch)
 
     def _recorded(self, run: Run, keeps_things: bool) -> Frame:
         """Return a copy of the latest frame that keeps no reference to the running game."""
@@ -163,21 +220,30 @@ class Trials:
         trial.redraws_everything = run.redraws_everything
         trial.unlimited_share = run.unlimited_frames / max(len(trial.opening) + len(trial.frames), 1)
         self.caption, self.exit_message = self.caption or run.caption, run.exit_message
-        if trial.frames and run.frame.size != (0, 0):
-            self.update(size=run.frame.size)
+        if trial.frames and trial.frames[0].size != (0, 0):
+            self.update(size=trial.frames[0].size)
 
 
-def _read_numbers(variables: Mapping[str, Any], names: Sequence[str]) -> list[float]:
+def _after(first: Sequence[Input], inputs: Inputs, run: Run) -> Iterator[Input]:
+    yield from first
+    yield from inputs(run)
+
+
+def read_numbers(frame: Frame, names: Iterable[str]) -> list[float]:
+    """Return the value of each of these variables or expressions; NaN for one that is no number in this frame."""
     values = []
     for name in names:
         try:
-            values.append(float(variables[name]))
-        except UNREADABLE:
+            values.append(float(frame.variables[name] if _is_path(name) else expressions.value(name, frame)))
+        except (*expressions.UNREADABLE, OverflowError):
             values.append(np.nan)
     return values
 
 
-def steady_blocks(frames: list[Frame]) -> frozenset[str]:
+_is_path = cache(re.compile(r"(len\()?[\w.]+(\[(\d+|'[\w ]*')\][\w.]*)*(?(1)\)|(\(\))?)").fullmatch)
+
+
+def steady_blocks(frames: Sequence[Frame]) -> frozenset[str]:
     """Return the names of the game's code blocks that ran in most of these frames."""
     counts = Counter(block for frame in frames for block in frame.blocks)
     return frozenset(block for block, count in counts.items() if count >= _STEADY_SHARE * len(frames))

@@ -1,5 +1,6 @@
 """A user's unmodified game, such as a pygame script, as a Gymnasium environment."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
@@ -13,11 +14,12 @@ from gymnasium.spaces import Box
 from balance.hosts import expressions, keys
 from balance.hosts.frame import Frame, Input
 from balance.hosts.protocol import Host, Launch, PixelsNeeded, Run
-from balance.understanding.rules import Rules
+from balance.understanding.rules import WON, Rules
 from balance.understanding.session import Session
-from balance.unedited import observation
+from balance.unedited import observation, view
 from balance.unedited.view import View
 
+PATIENCE_SECONDS = 180  # a game that can be won is capped once its score and stage have stood still so long
 _Result = TypeVar("_Result")
 
 
@@ -57,6 +59,10 @@ class UneditedEnv(gymnasium.Env[np.ndarray, Any]):
         self.host, self.rules, self.values, self._renders = host, rules, values, render
         _, self._launch, self.encoder, self._sorter, self.observation_space = _prepare(rules)
         self._actions = list(map(keys.action, rules.actions))
+        self._frames = [keys.in_frames(action, rules.frames_per_step) for action in self._actions]
+        self._kinds = {kind.name.casefold(): at for at, kind in enumerate(observation.seen_kinds(rules))}
+        is_open_ended = rules.can_be_won and rules.score != WON and host.project.spec.max_steps is None
+        self._patience = PATIENCE_SECONDS if is_open_ended else math.inf
         self._draws = render
         self._history: list[Callable[[], Any]] = []  # of the episode, for as long as drawing is skipped
         self.action_space = gymnasium.spaces.Discrete(len(rules.actions))
@@ -109,13 +115,13 @@ class UneditedEnv(gymnasium.Env[np.ndarray, Any]):
             run.place_pointer((self.rules.size[0] // 2, self.rules.size[1] // 2))
         self._observer = observation.Observer(self.rules, self._sorter)
         self._mouse = keys.Mouse(self.rules.size)
-        self._lives_lost = 0.0
+        self._setbacks, self._progress_at = 0, 0.0
         self._time_steps(run.frame)
         self._pictures = []
         if self._renders:
             session.on_stop = self._take_picture
             self._take_picture()
-        return self._observe(session, Run.frame, 1.0, 0), {"score": session.score}
+        return self._observe(session, Run.frame, 1.0, 0), self._info(session)
 
     def _time_steps(self, frame: Frame) -> None:
         """Set `step_seconds` from the game's frame rate, which may be swept or rise with the level."""
@@ -142,10 +148,10 @@ class UneditedEnv(gymnasium.Env[np.ndarray, Any]):
     def _step(self, action: int) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
         session, rules = self.session, self.rules
         assert session is not None
-        score, chosen, seconds = session.score, self._actions[action], rules.frame_seconds
+        score, stage, seconds = session.score, session.stage, rules.frame_seconds
         self._pictures = self._pictures[-1:]
         with session.run as run:
-            for _ in range(rules.frames_per_step):
+            for chosen in self._frames_of(action):
                 before = run.frame
                 session.step(self._mouse.input_for(chosen, run.frame.pointer, seconds))
                 if session.is_over:
@@ -155,15 +161,34 @@ class UneditedEnv(gymnasium.Env[np.ndarray, Any]):
                     self._take_picture()
         self._time_steps(run.frame)
         gain = score - session.score if self.host.project.spec.lower_is_better else session.score - score
-        reward = gain / rules.score_step
-        if session.is_over and not session.has_won:
+        has_advanced = session.stage > stage
+        reward = (max(gain, 0) if has_advanced else gain) / rules.score_step  # a level may count from 0 again
+        if (session.is_over and not session.has_won) or session.setbacks > self._setbacks:
             reward -= 1
-        if rules.ending.lives and not session.is_over:
-            lost, self._lives_lost = self._lives_lost, session.lives_lost()
-            if self._lives_lost > lost:
-                reward -= 1
+        elif session.has_won and rules.score != WON:
+            reward += 1
+        self._setbacks = session.setbacks
+        if gain > 0 or has_advanced:
+            self._progress_at = session.seconds
+        is_stuck = session.seconds - self._progress_at > self._patience and not session.is_over
         seen = self._observe(session, before, seconds, action)
-        return seen, reward, session.is_over, False, {"score": session.score}
+        return seen, reward, session.is_over, is_stuck, self._info(session)
+
+    def _info(self, session: Session) -> dict[str, Any]:
+        return (
+            {"score": session.score, "stage": session.stage} if self.rules.stage else {"score": session.score}
+        )
+
+    def _frames_of(self, action: int) -> list[keys.Action]:
+        """Return what to hold in each frame of a step. An action that points at a kind of thing gets its place."""
+        chosen = self._actions[action]
+        if not chosen.target:
+            return self._frames[action]
+        things = self.view.listed(self._kinds[chosen.target])
+        if not len(things):
+            return [chosen._replace(held=chosen.held - keys.BUTTONS)] * self.rules.frames_per_step
+        place = round(things[0, view.X]), round(things[0, view.Y])
+        return keys.in_frames(chosen._replace(position=place), self.rules.frames_per_step)
 
     def play_frame(self, held: frozenset[str], mouse: tuple[int, int]) -> tuple[float, float, bool]:
         """Play one frame of a human's input, and return the score, the seconds played and whether it is over.

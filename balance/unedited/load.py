@@ -17,11 +17,12 @@ from balance.players import limits
 from balance.schema import RESERVED, Actions, Endings, Score
 from balance.spaces import Spaces
 from balance.understanding import cache
-from balance.understanding.rules import SECONDS, Guesses
+from balance.understanding.rules import SECONDS, WON, Guesses, Rules
 from balance.unedited.game import ForecastableUneditedGame, UneditedGame
 from balance.workspace import Workspace, current
 
-_LONGEST_SECONDS = 180  # of an episode, unless the spec or --max-steps says otherwise
+# The longest episodes, unless the spec or --max-steps says otherwise.
+_ENDLESS_SECONDS, _UNSCORED_SECONDS, _WHOLE_GAME_SECONDS = 180, 600, 1800
 _FIRST_FRAME_SECONDS = 10.0
 
 
@@ -60,7 +61,7 @@ def _require_valid(host: Host) -> None:
             keys.require_known(step, host.key_names)
     for words in spec.actions or ():
         keys.require_known(words, host.key_names)
-    for expression in filter(None, (spec.over, project.score or spec.score)):
+    for expression in filter(None, (spec.over, spec.won, spec.stage, project.score or spec.score)):
         expressions.compiled(expression)
 
 
@@ -76,8 +77,10 @@ def _examine(given: Host) -> tuple[UneditedGame, Guesses]:
     step_seconds = rules.frames_per_step * rules.frame_seconds
     env = UneditedEnv(host, rules, {})
     is_timed = rules.score == SECONDS
-    unit = spec.score_unit or ("seconds" if is_timed else "points")
-    wins = ("won",) if spec.over is None and guesses.can_be_won else ()
+    unit = spec.score_unit or {rules.stage: "stages", SECONDS: "seconds", WON: "wins"}.get(
+        rules.score, "points"
+    )
+    wins = ("won",) if rules.can_be_won else ()
     game = (UneditedGame if rules.pixels else ForecastableUneditedGame)(
         name=project.name,
         title=spec.title or guesses.caption.strip() or project.name,
@@ -87,7 +90,7 @@ def _examine(given: Host) -> tuple[UneditedGame, Guesses]:
             unit, only_rises=is_timed or None, lower_is_better=spec.lower_is_better, key="info.score"
         ),
         max_steps=spec.max_steps
-        or math.ceil(_LONGEST_SECONDS / _as_asked(host, step_seconds, rules.tick_rate) - 1e-3),
+        or math.ceil(_longest_seconds(rules) / _as_asked(host, step_seconds, rules.tick_rate) - 1e-3),
         step_seconds=step_seconds,
         actions=Actions(rules.actions, "hold", features=() if rules.pixels else env.encoder.action_features),
         endings=Endings(("ended", *wins), wins, spec.win_score),
@@ -103,6 +106,13 @@ def _examine(given: Host) -> tuple[UneditedGame, Guesses]:
     )
     defaults = {name: param.default for name, param in spec.params.items() if param.default is not None}
     return game.with_presets(spec.presets, defaults), guesses
+
+
+def _longest_seconds(rules: Rules) -> int:
+    """Return how long an episode may last. A whole game must fit, if it can be won."""
+    if not rules.can_be_won:
+        return _ENDLESS_SECONDS
+    return _UNSCORED_SECONDS if rules.score == WON else _WHOLE_GAME_SECONDS
 
 
 def _as_asked(host: Host, seconds: float, tick_rate: float) -> float:

@@ -82,6 +82,9 @@ class Sorter:
             return tuple((kind, unit.colour) for kind, unit in of_call)
         if not kinds and owner:  # a pose that was never seen, if the class is only one thing
             kinds = {kind for kind, unit, slots in self._units if unit.owner == owner and slots}
+        if not kinds:  # a class that was never seen, drawn by a call that draws several as one kind
+            of_site = [(kind, unit.owner) for kind, unit, _ in self._units if unit.site == site]
+            kinds = {kind for kind, _ in of_site} if len({owner for _, owner in of_site}) > 1 else set()
         return kinds.pop() if len(kinds) == 1 else self._other
 
 

@@ -125,7 +125,7 @@ class PygameRun(Run):
     """One playthrough of a pygame script, advanced a frame at a time, that reports what each frame drew."""
 
     def __init__(self, script: Script, launch: Launch) -> None:
-        hooks = Hooks(frozenset(launch.values), launch.blocks, launch.stop_before, launch.ignored_sites)
+        hooks = Hooks(frozenset(launch.values), launch.blocks, launch.pause_before, launch.ignored_sites)
         self.script = ScriptRun(script, launch.folder, launch.seed, hooks, launch.values, launch.draws)
         self.variables, self._launch = Variables(self.script), launch
         self._owners = _OwnerNames()
@@ -133,11 +133,12 @@ class PygameRun(Run):
     def advance(self, held: Input) -> Frame:
         script, launch = self.script, self._launch
         drawn, texts, things = script.drawn, script.texts, self.frame.things
-        script.stops_at_restart = self.is_in_play
+        script.is_in_play = self.is_in_play
         self.variables.forget()
         script.frame(pygame_input.Input(_key_codes(held.held), held.position))
         if script.drawn is not drawn:
             things = _Things(script.drawn, script.canvas, self._owners, launch.coloured_sites)
+        script.forced.clear()
         self.exit_message = script.exit_message
         clock, screen = script.input, script.canvas.screen
         return Frame(
@@ -153,7 +154,11 @@ class PygameRun(Run):
             clock.is_waiting,
             clock.has_read_input,
             launch.needs_stillness and texts == script.texts and _are_in_place(drawn, script.drawn),
+            tuple(script.buttons),
         )
+
+    def force(self, blocks: Collection[str]) -> None:
+        self.script.forced.update(blocks)
 
     def place_pointer(self, position: Position) -> None:
         super().place_pointer(position)

@@ -4,22 +4,26 @@ A path starts with the name of a variable, module, function or class. `main.scor
 function `main`, and `Ship.fuel` is an attribute of the first `Ship` found.
 """
 
+import dis
 import re
 import sys
 from collections import deque
 from collections.abc import Callable, Container, Iterator, Mapping
+from contextlib import suppress
 from functools import cache
 from types import CodeType, FrameType, FunctionType, ModuleType, SimpleNamespace
 from typing import Any, NamedTuple
 
+from balance import usercode
 from balance.hosts.expressions import UNREADABLE
 from balance.kinds.pygame.runtime.run import ScriptRun
 from balance.stand_ins.pygame_input import pygame
 
-_MAX_VARIABLES = 400
+_MAX_VARIABLES = 3000
 _MISSING = object()
-PATH = re.compile(r"[\w.\[\]']+")  # such as `game.players[0].stats['score']`
-_MAX_DEPTH, _MAX_DICT_ITEMS = 4, 50
+PATH = re.compile(r"[\w .\[\]'()]+")  # such as `game.players[0].stats['score']`
+_SCORE_METHOD = re.compile(r"(get_?)?(score|points)", re.IGNORECASE)
+_MAX_DEPTH, _MAX_DICT_ITEMS = 5, 50
 _LONG_LIST, _MAX_LIST_ITEMS = 10, 2  # a short list may be of the players; a long one is of things
 
 
@@ -205,8 +209,18 @@ def _parts(value: Any, own_modules: Container[str]) -> list[tuple[str, Any]]:
     return []
 
 
+def _only_reads(code: CodeType) -> bool:
+    """Return whether a method takes no arguments, and neither sets an attribute nor draws."""
+    sets = any(step.opname in ("STORE_ATTR", "STORE_GLOBAL") for step in dis.get_instructions(code))
+    return (
+        code.co_argcount == 1
+        and not sets
+        and not any("blit" in name or "draw" in name for name in code.co_names)
+    )
+
+
 def _attributes(instance: Any) -> list[tuple[str, Any]]:
-    """Return an object's attributes. Properties are left out, since reading one runs the game's code."""
+    """Return an object's attributes. Of properties and methods, which run the game's code, only a score's."""
     of_class = vars(type(instance))
     slots = [name for cls in type(instance).__mro__ for name in getattr(cls, "__slots__", ())]
     attributes = [
@@ -214,6 +228,12 @@ def _attributes(instance: Any) -> list[tuple[str, Any]]:
         for name in dict.fromkeys([*getattr(instance, "__dict__", ()), *slots, *of_class])
         if not name.startswith("__") and not isinstance(of_class.get(name), property)
     ]
+    for name in filter(_SCORE_METHOD.fullmatch, of_class):
+        with suppress(*usercode.FAILURES):
+            if isinstance(of_class[name], property):
+                attributes.append((f".{name}", getattr(instance, name)))
+            elif isinstance(of_class[name], FunctionType) and _only_reads(of_class[name].__code__):
+                attributes.append((f".{name}()", getattr(instance, name)()))
     if isinstance(instance, pygame.sprite.Sprite):
         attributes.append((".rect", instance.rect))
     return attributes

@@ -1,1 +1,1 @@
-"""Finding how a game shows that it is over, and telling that from the loss of one life."""
+"""Finding how a game ends, by playing it and by forcing the branches that play is too short to reach."""

@@ -1,113 +1,367 @@
-"""Finding where gameplay halts in test games, and whether each halt ends the game, a life or a level."""
+"""Finding the signs that play has stopped, and checking each by whether the controls still do anything."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from balance.understanding.ending.evidence import MOST_LIVES, Evidence
-from balance.understanding.rules import outcome, outcomes
-from balance.understanding.trials import all_blocks
+from balance.hosts import keys
+from balance.hosts.frame import Frame
+from balance.understanding import words
+from balance.understanding.controls.actions import MOVING_KEYS
+from balance.understanding.ending.probes import STILL_SECONDS
+from balance.understanding.inputs import at_random, holding, in_turn
+from balance.understanding.outline import Outline
+from balance.understanding.rules import Ending
+from balance.understanding.trials import Trial, Trials, steady_blocks
 
-_BLINK_MS, _BLINK_FRAMES = 100, 3  # a shorter stop is no stop in play
-_LATE_POINTS_MS = 3000  # shots that are under way may score for this long into a stop
-_MOST_LIVES_VARIABLES = 2
+_LEAST_SECONDS = 0.7  # for which a sign must hold to be looked into
+_TEST_SECONDS, _LASTING_SECONDS = 2.0, 1.4  # a sign that is gone sooner is part of play, as a stun is
+_COMPARED_SECONDS = 0.3
+_BEFORE_SECONDS = 3.0  # a small change so soon before a stop is part of it
+_MOST_SHARE, _LARGE_SHARE = 0.6, 0.12  # of the core's statements
+_MOST_TESTS, _MOST_MARKED = 10, 4
+_LONGEST_PAUSE_SECONDS = 2.0  # a game that stands still for longer in play does not move by itself
+
+Sign = Callable[[Trial], np.ndarray]  # whether it holds in each frame
 
 
-class Stop(NamedTuple):
-    """A stretch of frames in a recorded test game during which gameplay seems to have halted."""
+class Span(NamedTuple):
+    """A stretch of a trial's frames."""
 
-    number: int  # of the trial
+    trial: Trial
     first: int
-    after: int  # the first frame after it
+    after: int
+
+    @property
+    def seconds(self) -> float:
+        """How long it lasts."""
+        return self.trial.times[min(self.after, len(self.trial.times) - 1)] - self.trial.times[self.first]
 
 
-@dataclass
 class Stops:
-    """Finds where gameplay halts in recorded test games, and judges whether each halt is a game over.
+    """Learns from trials in which frames play has stopped, and the signs by which an episode can tell."""
 
-    `new_game_blocks` names the runs of statements that start a new game.
-    """
+    def __init__(self, trials: Trials, outline: Outline, core: frozenset[str], flags: list[str]) -> None:
+        self._trials, self._outline, self._core, self._flags = trials, outline, core, flags
+        self._stopped: dict[Trial, np.ndarray] = {}
+        self._signs: list[Sign] = [self._shows_ending, _has_exited]
+        self._judged: set[str] = set()
+        self._tests = 0
+        self.groups: list[list[str]] = []  # of blocks that all stop with play
+        self.stopping: list[str] = []
+        self.flags: list[str] = []
+        self.usual_texts: set[str] = set()
+        self._other_play: set[str] = set()  # blocks of later stages that have a loop of their own
+        self._big_stops: list[Span] = []
 
-    evidence: Evidence
-    new_game_blocks: list[str]
+    def first_stop(self, trial: Trial) -> int:
+        """Return how many of a trial's frames pass before play first stops."""
+        stopped = self._stopped[trial] if trial in self._stopped else self._by_signs(trial)
+        return int(np.argmax(stopped)) if stopped.any() else len(stopped)
 
-    def of_blocks(self, blocks: list[str]) -> list[Stop]:
-        """Return each test game's first stretch of frames in which none of these code blocks ran."""
-        are_stopped = [np.ones(len(trial.frames), bool) for trial in self.evidence.long.all]
-        for block in blocks:
-            for is_stopped, frames in zip(are_stopped, self.evidence.frames_of[block], strict=True):
-                is_stopped[frames] = False
-        return self._first_stops(are_stopped)
+    def learn(self, traces: list[Trial]) -> None:
+        """Find the stops in these trials, and add their signs to those that are known."""
+        for trial in traces:
+            self.usual_texts |= words.outcomes(
+                [text for frame in trial.frames[:2] for text in frame.texts]
+            ).keys()
+        self._stopped |= dict.fromkeys(traces, np.zeros(0, bool))
+        self._learn_texts(traces)
+        self._stopped = {trial: self._by_signs(trial) for trial in self._stopped}
+        self._learn_big_stops(traces)
+        self._learn_flags()
+        self._learn_showing_blocks()
+        self._learn_missing_blocks()
 
-    def is_final(self, stop: Stop) -> bool:
-        """Return whether a halt in play is a game over: it never ends, shows "game over", or restarts."""
-        trial = self.evidence.long.all[stop.number]
-        during = trial.frames[stop.first : stop.after + 1]
-        if stop.after >= len(trial.frames) - trial.is_finished:
-            return True
-        if not all_blocks(during).isdisjoint(self.new_game_blocks):
-            return True
-        if any("over" in outcomes(frame.texts).values() for frame in during):
-            return True
-        score = self.evidence.score.series[stop.number]
-        has_fallen = bool(score[stop.after] < score[stop.first - 1])
-        return has_fallen and self.evidence.is_at_first_score(stop.number, stop.after)
+    def _by_signs(self, trial: Trial) -> np.ndarray:
+        stopped = np.logical_or.reduce([sign(trial) for sign in self._signs])
+        stopped[:1] = False
+        return stopped
 
-    def is_blink(self, stop: Stop) -> bool:
-        """Return whether a halt in play can be ignored: it is brief, and the same life and level continue."""
-        if self._ends_game_or_life(stop):
+    def _accept(self, sign: Sign) -> None:
+        self._signs.append(sign)
+        for trial, stopped in self._stopped.items():
+            stopped[1:] |= sign(trial)[1:]
+
+    def _shows_ending(self, trial: Trial) -> np.ndarray:
+        return _where(
+            trial, lambda frame: frame.texts, lambda texts: bool(words.outcomes(texts, self.usual_texts))
+        )
+
+    def _learn_texts(self, traces: list[Trial]) -> None:
+        """Take a text that sounds like an ending for a usual one, if it comes and goes while play goes on."""
+        natural = [trial for trial in traces if not trial.forced]
+        shown = {
+            item
+            for trial in natural
+            for texts in {f.texts for f in trial.frames}
+            for item in words.outcomes(texts).items()
+        }
+        for text, kind in sorted(shown):
+
+            def sign(trial: Trial, text: str = text) -> np.ndarray:
+                return _where(trial, lambda frame: frame.texts, lambda texts: text in words.outcomes(texts))
+
+            passing = [
+                span
+                for trial in natural
+                for span in _spans(trial, sign(trial))
+                if span.after < len(trial.frames)
+            ]
+            if kind not in ("over", "won") and text not in self.usual_texts and passing:
+                span = min(passing, key=lambda span: span.first)
+                if span.seconds > _COMPARED_SECONDS and self._responds(span, sign)[0]:
+                    self.usual_texts.add(text)
+
+    def _lacks_most(self, trial: Trial) -> np.ndarray:
+        size_of = self._trials.size_of
+        most = _MOST_SHARE * size_of(self._core)
+        return _where(
+            trial,
+            lambda f: f.blocks,
+            lambda ran: size_of(self._core - ran) > most and self._other_play.isdisjoint(ran),
+        )
+
+    def _learn_big_stops(self, traces: list[Trial]) -> None:
+        """Accept the frames in which most of play's code stops, unless as much other code is played."""
+        size_of = self._trials.size_of
+        for span in self._lasting_spans(self._lacks_most, traces):
+            steady = steady_blocks(span.trial.frames[span.first : span.after]) - self._core
+            is_open = (
+                self._lacks_most(span.trial)[span.first]
+                and not self._stopped[span.trial][span.first : span.after].any()
+            )
+            if (
+                is_open
+                and size_of(steady) >= _MOST_SHARE * size_of(self._core)
+                and steady.isdisjoint(
+                    span.trial.opening[-1].blocks
+                    if len(span.trial.opening) == 1
+                    else _opening_blocks(span.trial)
+                )
+            ):
+                if self._responds(span, self._lacks_most, keys_only=True)[0]:
+                    self._other_play.update(self._outermost(sorted(steady))[:1])
+        self._big_stops += self._lasting_spans(self._lacks_most, traces)
+        if self._lacks_most not in self._signs:
+            self._accept(self._lacks_most)
+        self._stopped = {trial: self._by_signs(trial) for trial in self._stopped}
+
+    def _learn_flags(self) -> None:
+        for flag in self._flags:
+            column = self._trials.watched.index(flag)
+
+            def sign(trial: Trial, column: int = column) -> np.ndarray:
+                return np.nan_to_num(trial.table[:, column]) != 0
+
+            is_set_at_first = any(sign(trial)[:2].any() for trial in self._stopped)
+            if flag not in self.flags and not is_set_at_first and self._stands(flag, sign, trusted=True):
+                self.flags.append(flag)
+                self._accept(sign)
+
+    def _learn_showing_blocks(self) -> None:
+        """Accept blocks that run only while play has stopped, such as one that draws a game-over picture."""
+        facts, outline = self._outline.facts, self._outline
+        ran = sorted(
+            {name for trial in self._stopped for name in trial.frames_of} - self._core - set(self.stopping)
+        )
+        for name in ran:
+            says = facts[name].holds and not facts[name].handles_input and outline.says(name)
+            if says or (
+                facts[name].holds
+                and not facts[name].handles_input
+                and facts[name].parent in self._core
+                and facts[name].reads & outline.gates
+            ):
+
+                def sign(trial: Trial, name: str = name) -> np.ndarray:
+                    return _running(trial, [name])
+
+                spans = self._lasting_spans(sign, list(self._stopped))
+                is_sure = bool(says) and "over" in says
+                if (
+                    self._uncovered(spans, is_small=not says)
+                    and not any(sign(t)[:2].any() for t in self._stopped)
+                    and self._stands(name, sign, trusted=is_sure)
+                ):
+                    self.stopping.append(name)
+                    self._accept(sign)
+
+    def _learn_missing_blocks(self) -> None:
+        """Accept groups of play's blocks that stop together while the controls do nothing, the largest first."""
+        traces, groups = list(self._stopped), defaultdict(list)
+        for name in sorted(self._core):
+            spans = self._lasting_spans(lambda trial, name=name: ~_running(trial, [name]), traces)  # type: ignore[misc]
+            if spans:
+                groups[
+                    tuple((id(span.trial), span.trial.times[span.first] // 0.25) for span in spans)
+                ].append(name)
+        size_of = self._trials.size_of
+        for blocks in sorted(groups.values(), key=size_of, reverse=True):
+            marked = self._outermost(blocks)
+
+            def sign(trial: Trial, marked: list[str] = marked) -> np.ndarray:
+                return ~_running(trial, [*marked, *self._other_play])
+
+            is_small = size_of(blocks) < _LARGE_SHARE * size_of(self._core)
+            if self._uncovered(self._lasting_spans(sign, traces), is_small) and self._stands(marked[0], sign):
+                self.groups.append(marked)
+                self._accept(sign)
+
+    def _lasting_spans(self, sign: Sign, traces: list[Trial]) -> list[Span]:
+        spans = (span for trial in traces for span in _spans(trial, sign(trial)))
+        return [
+            span
+            for span in spans
+            if span.seconds >= _LEAST_SECONDS and span.after > min(span.trial.forced, default=0)
+        ]
+
+    def _uncovered(self, spans: list[Span], is_small: bool = False) -> list[Span]:
+        """Return the spans that begin in what is still taken for play, the cheapest to replay first."""
+
+        def is_covered(span: Span) -> bool:
+            until = span.trial.later(span.first, _BEFORE_SECONDS) if is_small else span.first + 3
+            return bool(self._stopped[span.trial][: until + 1].any())
+
+        return sorted((span for span in spans if not is_covered(span)), key=lambda span: span.first)
+
+    def _stands(self, name: str, sign: Sign, trusted: bool = False) -> bool:
+        """Return whether the controls do nothing while a sign holds. A `trusted` sign need only last."""
+        if name in self._judged:
             return False
-        frames = self.evidence.long.all[stop.number].frames
-        milliseconds = frames[stop.after].now - frames[stop.first].now
-        return milliseconds < _BLINK_MS and stop.after - stop.first < _BLINK_FRAMES
+        spans = self._uncovered(self._lasting_spans(sign, list(self._stopped)))
+        passing = [span for span in spans if span.after < len(span.trial.frames) and not span.trial.forced]
+        lasting = [span for span in spans if span not in passing]
+        for span in [*passing[:1], *([] if trusted else lasting[:1])]:
+            if self._tests >= _MOST_TESTS * max(self._trials.thrift, 0.5):
+                return False
+            self._tests += 1
+            responds, lasts = self._responds(span, sign)
+            if (responds and not (trusted and lasts)) or not (lasts or trusted):
+                self._judged.add(name)
+                return False
+        return True
 
-    def scores_late(self, stop: Stop) -> bool:
-        """Return whether points were scored over 3 s into an apparent halt in play, which disproves it."""
-        frames = self.evidence.long.all[stop.number].frames[stop.first : stop.after]
-        scores = self.evidence.score.series[stop.number][stop.first : stop.after]
-        is_late = np.array([frame.now > frames[0].now + _LATE_POINTS_MS for frame in frames])
-        return self.evidence.has_score and bool((np.diff(scores[is_late]) > 0).any())
+    def _responds(self, span: Span, sign: Sign, keys_only: bool = False) -> tuple[bool, bool]:
+        """Replay up to a span, with and without input. Return whether that mattered, and whether the sign lasted."""
+        trials, at = self._trials, span.first + 2
+        actions = trials.rules.actions
+        moves = [(action, 0.25) for action in actions if action in MOVING_KEYS]
+        pressing = in_turn(
+            holding(*moves), at_random(actions, 0, _TEST_SECONDS - (0.25 * len(moves)) % _TEST_SECONDS)
+        )
+        if keys_only:
+            pressing = holding(
+                *(move for move in moves if move[0] in ("left", "right", "a", "d")), (keys.NOTHING, 0.5)
+            )
+        at = min(at, len(span.trial.frames))
+        held = {frame: blocks for frame, blocks in span.trial.forced.items() if frame >= at}
+        idle, pressed = (
+            trials.play(inputs, after=(span.trial, at), forced=held)
+            for inputs in (holding((keys.NOTHING, _TEST_SECONDS)), pressing)
+        )
+        idle_span, pressed_span = (_span_from(trial, sign, at) for trial in (idle, pressed))
+        lasts = idle_span.seconds >= _LASTING_SECONDS or idle.is_finished
+        compared = slice(at, min(idle_span.after, pressed_span.after))
+        if list(map(_things, idle.frames[compared])) != list(map(_things, pressed.frames[compared])):
+            return True, lasts
+        if pressed_span.seconds >= _COMPARED_SECONDS:
+            return False, lasts
+        # A press ended it at once: by starting a new game, or as any move does.
+        after = pressed.frames[pressed_span.after - 1 : pressed_span.after + 2]
+        handlers = {
+            name for frame in after for name in frame.blocks if self._outline.facts[name].handles_input
+        }
+        restarts = any(
+            self._outline.starts_again(name) or self._outline.sets_gate(self._outline.reach(name))
+            for name in handlers
+        )
+        return not (restarts or pressed.is_finished), lasts
 
-    def flag_stops_play(self, flag: str) -> bool:
-        """Return whether a variable turns true only when a game, a life or a level ends."""
-        are_set = (np.nan_to_num(values) != 0 for values in self.evidence.long.series(flag))
-        return all(map(self._ends_game_or_life, self._first_stops(are_set)))
+    def is_dead_at_end(self, trial: Trial) -> bool:
+        """Return whether the controls do nothing near the end of a trial."""
+        span = Span(trial, max(trial.later(len(trial.frames), -0.5) - 2, 1), len(trial.frames))
+        return not self._responds(span, lambda each: np.ones(len(each.frames), bool))[0]
 
-    def text_ends_game(self, text: str) -> bool:
-        """Whether a text that sounds like an ending, such as "You lose", only appears at a game's end."""
-        trials = self.evidence.long.all
-        showing = [np.array([text in outcomes(frame.texts) for frame in trial.frames]) for trial in trials]
-        if any(shows[:2].any() for shows in showing):
-            return False
-        return outcome(text) == "over" or all(map(self.is_final, self._first_stops(showing)))
+    def _outermost(self, names: list[str]) -> list[str]:
+        """Return a few of the outermost of these blocks, the longest first."""
+        facts, among = self._outline.facts, set(names)
+        outermost = [name for name in names if among.isdisjoint(self._outline.ancestors(name))]
+        return sorted(outermost, key=lambda name: (-facts[name].lines, name))[:_MOST_MARKED]
 
-    def unnamed_lives(self, stops: list[Stop]) -> list[str]:
-        """Return the variables that act like lives: small counts that drop by one when play halts."""
-        long, drops = self.evidence.long, []
-        for stop in stops:
-            if not self.is_final(stop):
-                first, after = long.tables[stop.number][[1, stop.after + 1]]
-                drops.append((first >= 1) & (first <= MOST_LIVES) & (after == first - 1))
-        if not drops:
-            return []
-        return [long.names[at] for at in np.flatnonzero(np.all(drops, axis=0))[:_MOST_LIVES_VARIABLES]]
+    def _throughout_play(self, title_blocks: frozenset[str]) -> list[str]:
+        """Return blocks that ran in every frame of play, and neither on a title screen nor in a big stop."""
+        always = set(self._core)
+        for trial, stopped in self._stopped.items():
+            if not trial.forced and (count := self.first_stop(trial) - 2) > 1:
+                always.intersection_update(*{frame.blocks for frame in trial.frames[1:count]})
+        for span in self._big_stops:
+            always = always - steady_blocks(span.trial.frames[span.first : span.after]) or always
+        return self._outermost(sorted(always - title_blocks or always))
 
-    def _ends_game_or_life(self, stop: Stop) -> bool:
-        return self.is_final(stop) or self.evidence.has_progressed(stop.number, stop.after)
+    def ending(self, title_blocks: frozenset[str]) -> Ending:
+        """Return the signs of a stop, as rules for an episode."""
+        groups = [group for group in (self._throughout_play(title_blocks), *self.groups) if group]
+        return Ending(
+            playing=tuple((*group, *sorted(self._other_play)) for group in groups),
+            stopping=tuple(self.stopping),
+            flags=tuple(self.flags),
+            usual_texts=tuple(sorted(self.usual_texts)),
+            longest_still=self._longest_still(),
+        )
 
-    def _first_stops(self, are_stopped: Iterable[np.ndarray]) -> list[Stop]:
-        """Return each test game's first stretch of frames for which its mask in `are_stopped` is true.
+    def _longest_still(self) -> float | None:
+        """Return after how many still seconds the game has frozen; None if it never did, or also rests in play."""
+        has_frozen, longest = False, 0.0
+        for trial in self._stopped:
+            count = self.first_stop(trial)
+            for span in _spans(trial, np.array([bool(frame.is_still) for frame in trial.frames[:count]])):
+                is_pressed = any(held.held for held in trial.inputs[span.first :])
+                if (
+                    span.after == len(trial.frames)
+                    and span.first > 2
+                    and is_pressed
+                    and span.seconds > STILL_SECONDS - 0.2
+                ):
+                    has_frozen = True
+                elif span.after < len(trial.frames) or span.first <= 2:
+                    longest = max(longest, span.seconds)
+        return round(1 + 2 * longest, 2) if has_frozen and longest < _LONGEST_PAUSE_SECONDS else None
 
-        The game's first frame is ignored, as is a last frame in which the program exits.
-        """
-        stops = []
-        for number, is_stopped in enumerate(are_stopped):
-            end = len(is_stopped) - self.evidence.long.all[number].is_finished
-            stopped = np.flatnonzero(is_stopped[1:end]) + 1
-            if len(stopped):
-                first = int(stopped[0])
-                going = np.flatnonzero(~is_stopped[first:])
-                stops.append(Stop(number, first, first + int(going[0]) if len(going) else len(is_stopped)))
-        return stops
+
+def _opening_blocks(trial: Trial) -> frozenset[str]:
+    return steady_blocks(trial.opening[1:-3]) if len(trial.opening) > 4 else frozenset()
+
+
+def _things(frame: Frame) -> list[object]:
+    return [thing for thing in frame.things if thing.colour or thing.site == "pixels"]
+
+
+def _has_exited(trial: Trial) -> np.ndarray:
+    return np.array([frame.is_finished for frame in trial.frames], bool)
+
+
+def _where(trial: Trial, part: Callable[[Frame], object], test: Callable) -> np.ndarray:
+    """Return a test of one part of each frame, made once for each distinct value of that part."""
+    parts = list(map(part, trial.frames))
+    results = {each: test(each) for each in set(parts)}
+    return np.array([results[each] for each in parts], bool)
+
+
+def _running(trial: Trial, blocks: list[str]) -> np.ndarray:
+    running = np.zeros(len(trial.frames), bool)
+    for block in blocks:
+        running[trial.frames_of.get(block, [])] = True
+    return running
+
+
+def _spans(trial: Trial, holds: np.ndarray) -> Iterator[Span]:
+    edges = np.flatnonzero(np.diff(holds.astype(np.int8), prepend=0, append=0)).tolist()
+    return (Span(trial, first, after) for first, after in zip(edges[::2], edges[1::2], strict=True))
+
+
+def _span_from(trial: Trial, sign: Sign, at: int) -> Span:
+    gone = np.flatnonzero(~sign(trial)[at:])
+    return Span(trial, min(at, len(trial.frames) - 1), at + int(gone[0]) if len(gone) else len(trial.frames))

@@ -5,7 +5,7 @@ import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
-from balance.hosts.frame import Call, Frame, Thing
+from balance.hosts.frame import Call, Frame, Position, Thing
 from balance.understanding.screens import Screen
 from balance.understanding.things.colours import is_same_colour
 from balance.understanding.trials import PIXELS, Trial
@@ -25,19 +25,20 @@ class Avatar:
     thing: Thing
     index: int | None  # among those like it, from the end if negative; None if there are no others
 
-    def boxes_in(self, frame: Frame) -> object:
-        """Return the boxes of all that is drawn in a frame by the line of code that draws the avatar."""
-        call = self.thing.call
-        return [thing.box for thing in frame.things if thing.call == call]
+    def place_in(self, frame: Frame) -> Position | None:
+        """Return the middle of the avatar in a frame; None if it is not drawn."""
+        alike = [thing for thing in frame.things if thing.call == self.thing.call]
+        return (
+            min(alike, key=lambda thing: math.dist(thing.centre, self.thing.centre)).centre if alike else None
+        )
 
 
 def find_avatar(screen: Screen, presses: list[str]) -> Avatar | None:
     """Return the player's on-screen object: the first to move when one of `presses` is held; else None."""
     votes: dict[Call, list[Avatar]] = defaultdict(list)
     for press in presses:
-        if press in screen.pressed:
-            for avatar in _first_to_move(screen, screen.pressed[press]):
-                votes[avatar.thing.call].append(avatar)
+        for avatar in _first_to_move(screen, screen.trial(press)):
+            votes[avatar.thing.call].append(avatar)
 
     def merit(alike: list[Avatar]) -> tuple[bool, int, float]:
         thing = alike[0].thing
@@ -49,7 +50,9 @@ def find_avatar(screen: Screen, presses: list[str]) -> Avatar | None:
 
 def _first_to_move(screen: Screen, trial: Trial) -> list[Avatar]:
     size = screen.trials.rules.size
-    for idle, frame in zip(screen.idle.frames, trial.frames, strict=False):
+    for idle, frame in zip(
+        screen.idle.frames[: screen.frames_of_play(screen.idle)], trial.frames, strict=False
+    ):
         things = [t for t in idle.things if t.site != PIXELS and t.area < math.prod(size) / 2]
         is_all_text = not any(thing.colour for thing in things)
         placed = {(thing.call, thing.box) for thing in frame.things}

@@ -14,11 +14,9 @@ from balance.understanding.rules import ThingKind, Unit
 from balance.understanding.things.colours import colour_name
 from balance.understanding.things.units import ThingsByUnit, Units, call_of, parse_site
 
-# Names of what is drawn only for looks.
-_DECORATION = re.compile(r"score|background|\bbg|cloud|particle|grass|sky|shadow|trail", re.IGNORECASE)
 # Names of an avatar that grows, though trial play may never have fed it.
 _GROWS = re.compile(r"snake|worm|body|segment|tail", re.IGNORECASE)
-_MOST_KINDS, _SLOTS = 8, 4
+_MOST_KINDS, SLOTS = 8, 4
 _MANY = 3  # at once; of such a kind there may well be more later
 _MESSAGE_ROWS = 3  # text that keeps to so few heights is not a thing in play
 _VARYING_SHARE = 0.2  # of the usual area
@@ -39,7 +37,7 @@ def find_kinds(units: Units, avatar: Unit | None, window_area: int) -> list[Thin
     """
     if not units.all:
         return []
-    groups = [_Group(units, numbers, avatar, window_area) for numbers in _groups_of(units)]
+    groups = [_Group(units, numbers, avatar, window_area) for numbers in _groups_of(units, avatar)]
     groups.sort(key=lambda group: (group.has_avatar, group.moves, len(group.frames)), reverse=True)
     kinds = [group.kind() for group in groups if group.frames]
     surplus = [kind for kind in kinds if kind.slots][_MOST_KINDS:]  # these count as anything else
@@ -73,16 +71,15 @@ class _Group:
     def _slots(self) -> int:
         if self.has_avatar and self._most_at_once == 1 and not _GROWS.search(self._members[0].site):
             return 0  # there is only the avatar, which is seen anyway
-        return self._most_at_once if self._most_at_once < _MANY else _SLOTS
+        return self._most_at_once if self._most_at_once < _MANY else SLOTS
 
     def _matters(self, usual_area: float) -> bool:
-        what, owner = parse_site(self._members[0].site).what, self._members[0].owner
+        what = parse_site(self._members[0].site).what
         is_backdrop = usual_area >= self._window_area / 2
         is_scenery = not self.moves and (self._is_text or usual_area == 0 or "line" in what)
         rows = len({thing.y for thing in self._things})
         is_message = self._is_text and rows <= max(self._most_at_once, _MESSAGE_ROWS)
-        is_decoration = _DECORATION.search(f"{what} {owner}")
-        if is_backdrop or is_scenery or is_message or is_decoration:
+        if is_backdrop or is_scenery or is_message:
             return False
         return not all(map(self._is_part, self._numbers))
 
@@ -113,9 +110,11 @@ def _is_centred_within(part: Thing, whole: Thing) -> bool:
     return whole.x - 1 <= x <= whole.x + whole.width + 1 and whole.y - 1 <= y <= whole.y + whole.height + 1
 
 
-def _groups_of(units: Units) -> list[list[int]]:
+def _groups_of(units: Units, avatar: Unit | None) -> list[list[int]]:
     """Return lists of indices into `units.all`. Each list is one object in its various poses and colours."""
-    edges = np.array([*_pose_changes(units), *_alternative_colours(units)], int).reshape(-1, 2)
+    edges = np.array(
+        [*_pose_changes(units), *_alternative_colours(units), *_successors(units, avatar)], int
+    ).reshape(-1, 2)
     graph = coo_array((np.ones(len(edges)), edges.T), shape=(len(units.all),) * 2)
     _, group_of = csgraph.connected_components(graph, connection="strong")
     return [np.flatnonzero(group_of == group).tolist() for group in np.unique(group_of)]
@@ -157,6 +156,20 @@ def _alternative_colours(units: Units) -> Iterator[tuple[int, int]]:
             yield first, second
 
 
+def _successors(units: Units, avatar: Unit | None) -> Iterator[tuple[int, int]]:
+    """Yield index pairs that join the avatar with what its call draws when it is gone, such as the next piece."""
+    if (
+        avatar is None or avatar.order is not None or avatar.site.startswith("|")
+    ):  # that call draws all sprites
+        return
+    first = units.all.index(avatar)
+    alike = {number for number, unit in enumerate(units.all) if unit.site == avatar.site and unit.owner}
+    without = [frame for frame in units.frames if frame and first not in frame]
+    if avatar.owner and without and all(len(alike & frame.keys()) in (1, 2) for frame in without):
+        for other in alike:
+            yield from ((first, other), (other, first))
+
+
 def _name_of(members: tuple[Unit, ...], colours: dict[Call, list[Colour]], is_text: bool) -> str:
     """Name a kind of drawn object after its class, else its variable, else the function that draws it."""
     unit, site = members[0], parse_site(members[0].site)
@@ -165,6 +178,8 @@ def _name_of(members: tuple[Unit, ...], colours: dict[Call, list[Colour]], is_te
     sites = [member.site for member in members]
     class_draws_others = any(owner == unit.owner and other not in sites for other, owner in colours)
     name = words[0] if words else ""
+    if len({member.owner for member in members}) > 1 and "." in site.function:  # their base class draws them
+        return site.function.split(".")[0]
     is_own_class = unit.owner and not _WHOLE_GAME.search(unit.owner)
     if is_own_class and not (name and class_draws_others):
         name = unit.owner

@@ -6,21 +6,18 @@ import numpy as np
 
 from balance.errors import pick
 from balance.hosts.frame import Frame
-from balance.understanding.ending.assembly import frames_of_play
-from balance.understanding.long_trials import LongTrials
-from balance.understanding.screens import Screen
 from balance.understanding.things.avatar import Avatar
-from balance.understanding.things.kinds import find_kinds
+from balance.understanding.things.kinds import SLOTS, find_kinds
 from balance.understanding.things.units import Units
 from balance.understanding.trials import Trials
 
 
-def add_view(trials: Trials, screen: Screen, long: LongTrials, avatar: Avatar | None) -> None:
-    """Choose what the agent observes, objects around the player or else pixels; save it in `trials.rules`."""
+def add_view(trials: Trials, games: list[list[Frame]], is_cleared: bool, avatar: Avatar | None) -> None:
+    """Choose what the agent observes, objects around the player or else pixels; save it in `trials.rules`.
+
+    `games` are the frames of play of some trials. `is_cleared` says that the game wipes its window each frame.
+    """
     spec, rules, window_area = trials.project.spec, trials.rules, math.prod(trials.rules.size)
-    pressed = [screen.pressed[press] for press in screen.acting if press in rules.actions]
-    played = [*long.all, screen.idle, *pressed]
-    games = [trial.frames[: frames_of_play(trial, rules.ending)] for trial in played]
     units = Units(games)
     unit, index = units.of_avatar(avatar) if avatar else (None, None)
     kinds = find_kinds(units, unit, window_area)
@@ -33,9 +30,12 @@ def add_view(trials: Trials, screen: Screen, long: LongTrials, avatar: Avatar | 
     for name in spec.ignore:
         at = names.index(pick("thing to ignore", name, names))
         kinds[at] = kinds[at].model_copy(update={"slots": 0})
+    for name in spec.see:
+        at = names.index(pick("thing to see", name, names))
+        kinds[at] = kinds[at].model_copy(update={"slots": kinds[at].slots or SLOTS})
     if spec.observation is None:
         has_things = avatar_kind is not None or any(kind.slots for kind in kinds)
-        pixels = rules.pixels or not (has_things and _is_redrawn(long, games, window_area))
+        pixels = rules.pixels or not (has_things and (is_cleared or _is_redrawn(games, window_area)))
     else:
         pixels = spec.observation == "pixels"
     trials.update(
@@ -43,10 +43,8 @@ def add_view(trials: Trials, screen: Screen, long: LongTrials, avatar: Avatar | 
     )
 
 
-def _is_redrawn(long: LongTrials, games: list[list[Frame]], window_area: int) -> bool:
+def _is_redrawn(games: list[list[Frame]], window_area: int) -> bool:
     """Return whether the game redraws everything in each frame, so that drawing calls reveal every object."""
-    if any(trial.redraws_everything for trial in long.all):
-        return True
     frames = (frame for game in games for frame in game[1:] if frame.things)
     areas = [sum(thing.area for thing in frame.things) for frame in frames]
     return bool(areas) and bool(np.median(areas) > window_area / 2)

@@ -5,23 +5,24 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from balance.hosts.code import BlockFacts, Code, Coverage, Handler, Number
+from balance.hosts.code import Code, Coverage, Number
 from balance.hosts.expressions import UNREADABLE
+from balance.kinds.pygame.code.facts import facts_of, key_names
 from balance.kinds.pygame.code.ranking import ranked_numbers
 from balance.kinds.pygame.code.settings import numbers_in_files
-from balance.kinds.pygame.runtime.source import Block, Function, Source, assignments, zeroed
+from balance.kinds.pygame.runtime.source import Block, Source, zeroed
 from balance.kinds.pygame.spec import Script
 from balance.kinds.pygame.variables import PATH
-from balance.stand_ins.pygame_input import KEY_CODES
 from balance.workspace import current
 
 # Code that knows keys by their text, and not as K_ constants.
 _READS_KEYS_AS_TEXT = re.compile(r"\.unicode|key\.name|key_code|\bord\(|TEXTINPUT")
 _NAMED_KEYS = ("left", "right", "up", "down", "space", "return")  # that such code may spell out
-_READS_MOUSE = re.compile(r"MOUSEBUTTON|MOUSEMOTION|mouse\.get_(pos|pressed|rel|just)")
-_READS_BUTTONS = re.compile(r"BUTTON|mouse\.get_pressed")
-_READS_POINTER = re.compile(r"get_pos\(|\b(e|ev|evt|event)\.pos\b|collidepoint")
-_FIRST_NAME_OF = {code: name for name, code in reversed(KEY_CODES.items())}
+_READS_MOUSE = re.compile(
+    r"MOUSEBUTTON|MOUSEMOTION|mouse\.get_(pos|pressed|rel|just)|on_mouse|pygame_(menu|gui|widgets)"
+)
+_READS_DRAGS = re.compile(r"MOUSEBUTTONUP|MOUSEMOTION|on_mouse_up|(?i:drag(?!on))")
+_READS_BUTTONS = re.compile(r"BUTTON|mouse\.get_(pressed|just)|on_mouse_(down|up)|pygame_(menu|gui|widgets)")
 
 
 class PythonCode(Code):
@@ -32,7 +33,6 @@ class PythonCode(Code):
         self._script = script
         self._sources: dict[str, Source] = {}
         self._blocks: dict[str, Block] = {}
-        self._facts: dict[str, BlockFacts] = {}
         self._opened: set[str] = set()
         self._constants: dict[str, object] = {}  # each module's numeric constants, by `file:NAME`
 
@@ -43,7 +43,7 @@ class PythonCode(Code):
             self.files.append(label)
             self._sources[label] = loaded[label]
             self._blocks |= loaded[label].blocks
-            self._facts |= {name: _facts_of(block) for name, block in loaded[label].blocks.items()}
+            self.blocks |= facts_of(loaded[label])
 
     def note_start(self, run: Any) -> None:
         modules = run.script.modules
@@ -59,12 +59,11 @@ class PythonCode(Code):
         in_files = numbers_in_files(self._opened, self._script.root)
         return ranked_numbers(list(self._sources.values()), in_files, coverage, self._constants)
 
-    def block(self, name: str) -> BlockFacts:
-        return self._facts[name]
-
-    @property
-    def text(self) -> str:
-        return "\n".join(source.text for source in self._sources.values())
+    def block_at(self, file: str, line: int) -> str | None:
+        blocks = self._sources[file].blocks.values() if file in self._sources else ()
+        around = (b for b in blocks if any(s.lineno <= line <= (s.end_lineno or 0) for s in b.statements))
+        innermost = max(around, key=lambda block: block.statements[0].lineno, default=None)
+        return innermost.name if innermost else None
 
     def strings(self) -> Iterable[str]:
         nodes = (node for source in self._sources.values() for node in ast.walk(source.tree))
@@ -72,38 +71,19 @@ class PythonCode(Code):
 
     def keys(self) -> set[str]:
         words = {word for source in self._sources.values() for word in _key_words(source)}
-        return {_FIRST_NAME_OF[KEY_CODES[word]] for word in words if word in KEY_CODES}
+        return key_names(words)
 
     @property
     def reads_mouse(self) -> bool:
-        return bool(_READS_MOUSE.search(self.text))
+        return any(_READS_MOUSE.search(source.text) for source in self._sources.values())
 
     @property
     def reads_buttons(self) -> bool:
-        return bool(_READS_BUTTONS.search(self.text))
+        return any(_READS_BUTTONS.search(source.text) for source in self._sources.values())
 
-    def reads_pointer(self, blocks: Iterable[str]) -> bool:
-        statements = (statement for name in blocks for statement in self._blocks[name].statements)
-        code_run = (part.test if isinstance(part, ast.If) else part for part in statements)
-        return any(_READS_POINTER.search(ast.unparse(node)) for node in code_run)
-
-    def handler(self, key: str, blocks: Iterable[str], setup: Iterable[str]) -> Handler:
-        names_key = re.compile(rf"\bK_{key}\b|['\"]{key}['\"]", re.IGNORECASE)
-        lines, statements = [], []
-        for name in blocks:
-            block, source = self._blocks[name], self._sources[name.rsplit(":", 2)[0]]
-            conditions = list(_conditions(block))
-            if any(names_key.search(ast.unparse(condition)) for condition in conditions):
-                lines += source.lines[conditions[0].lineno - 1 : block.statements[-1].lineno]
-                statements += [s for s in block.statements if not isinstance(s, ast.If | ast.For | ast.While)]
-        calls = {ast.dump(statement) for statement in statements if _callee(statement)}
-        in_setup = (statement for name in setup for statement in self._blocks[name].statements)
-        return Handler(
-            text="\n".join(lines),
-            names=tuple(name for statement in statements for name in _names_set_or_called(statement)),
-            subtracts=any(isinstance(getattr(statement, "op", None), ast.Sub) for statement in statements),
-            repeats_setup=bool(calls) and not calls.isdisjoint(map(ast.dump, in_setup)),
-        )
+    @property
+    def reads_drags(self) -> bool:
+        return any(_READS_DRAGS.search(source.text) for source in self._sources.values())
 
     def zeroing_blocks(self, run: Any, variable: str) -> list[str]:
         holder, _, name = variable.rpartition(".")
@@ -123,17 +103,6 @@ class PythonCode(Code):
         return found
 
 
-def _facts_of(block: Block) -> BlockFacts:
-    return BlockFacts(
-        place=block.place,
-        statements=len(block.statements),
-        lines=(getattr(block.owner, "end_lineno", 0) or 0) - block.statements[0].lineno,
-        parent=block.parent.name if block.parent else None,
-        is_function_body=isinstance(block.owner, Function),
-        assigns=any(isinstance(statement, ast.Assign | ast.AnnAssign) for statement in block.statements),
-    )
-
-
 def _key_words(source: Source) -> Iterator[str]:
     reads_text = _READS_KEYS_AS_TEXT.search(source.text)
     for node in ast.walk(source.tree):
@@ -144,29 +113,6 @@ def _key_words(source: Source) -> Iterator[str]:
             word = "space" if node.value == " " else node.value.lower()
             if len(word) == 1 or word in _NAMED_KEYS:
                 yield word
-
-
-def _conditions(block: Block) -> Iterator[ast.expr | ast.pattern]:
-    """Yield the `if` test or `case` pattern that guards a code block, and then that of its parent block."""
-    for guarded in filter(None, (block, block.parent)):
-        if isinstance(guarded.owner, ast.match_case):
-            yield guarded.owner.pattern
-        elif isinstance(guarded.owner, ast.If) and guarded.statements[0] in guarded.owner.body:
-            yield guarded.owner.test
-
-
-def _names_set_or_called(statement: ast.stmt) -> list[str]:
-    targets = [target for target, _ in assignments(statement)]
-    if isinstance(statement, ast.AugAssign):
-        targets = [statement.target]
-    elif not targets and (callee := _callee(statement)):
-        targets = [callee]
-    return [re.findall(r"\w+", ast.unparse(target))[-1] for target in targets]
-
-
-def _callee(statement: ast.stmt) -> ast.expr | None:
-    value = getattr(statement, "value", None)
-    return value.func if isinstance(value, ast.Call) else None
 
 
 def _own_classes(run: Any, path: str) -> set[str]:

@@ -30,7 +30,7 @@ class Hooks(NamedTuple):
 
     values: frozenset[str] = frozenset()  # the places of the numbers that are replaced
     marked: frozenset[str] | None = None  # the blocks that note when they run; None for all
-    restarts: frozenset[str] = frozenset()  # the blocks before which the run stops
+    pauses: frozenset[str] = frozenset()  # the blocks before which a frame ends
     unseen: frozenset[str] = frozenset()  # the calls whose drawing no one looks at
 
 
@@ -120,12 +120,26 @@ class _Rewriter(ast.NodeTransformer):
         self._unused = node.value if isinstance(node, ast.Expr) else None
         openings = self._openings(node)
         self.generic_visit(node)
+        if isinstance(node, ast.If) and self._hooks.marked is None:
+            node.test = self._forcible(node)
         for body in bodies(node):
             body[:] = [line for statement in body for line in (*self._marks(statement), statement)]
         for body, hook in openings:
             body.insert(0, _statement(hook, node))
         del self._scope[len(self._scope) - is_definition :]
         return node
+
+    def _forcible(self, branch: ast.If) -> ast.expr:
+        """Return the test of an `if`, changed so that `Run.force` can send it either way."""
+
+        def is_forced(body: list[ast.stmt]) -> ast.expr:
+            asks = _call("force", self._source.name_at(body[0]), like=branch.test)
+            return ast.BoolOp(ast.And(), [ast.Name("_balance_forced", ast.Load()), asks])
+
+        test = ast.BoolOp(ast.Or(), [is_forced(branch.body), branch.test])
+        if branch.orelse:
+            test = ast.BoolOp(ast.And(), [ast.UnaryOp(ast.Not(), is_forced(branch.orelse)), test])
+        return ast.copy_location(test, branch.test)
 
     def _openings(self, node: ast.AST) -> list[tuple[list[ast.stmt], str]]:
         """Return (body, hook name) for each loop or `except` body that must begin by calling a hook."""
@@ -142,7 +156,7 @@ class _Rewriter(ast.NodeTransformer):
     def _marks(self, statement: ast.stmt) -> list[ast.stmt]:
         name, hooks = self._source.name_at(statement), self._hooks
         is_marked = name in (self._source.blocks if hooks.marked is None else hooks.marked)
-        calls = [hook for hook, wanted in (("restart", name in hooks.restarts), ("hit", is_marked)) if wanted]
+        calls = [hook for hook, wanted in (("pause", name in hooks.pauses), ("hit", is_marked)) if wanted]
         return [ast.copy_location(ast.Expr(_call(hook, name, like=statement)), statement) for hook in calls]
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
@@ -158,6 +172,12 @@ class _Rewriter(ast.NodeTransformer):
         else:
             node.func = self.visit(node.func)
         node.args, node.keywords = list(map(self.visit, node.args)), list(map(self.visit, node.keywords))
+        if (
+            name == "collidepoint"
+            and self._hooks.marked is None
+            and not (node.keywords or _is_on_super(node))
+        ):
+            return _call("collidepoint", _holder(node), *node.args, like=node)
         return self._drawing_call(node, name, site, is_used) if site else _surface_call(node, name)
 
     def _name_called(self, call: ast.Call) -> str:

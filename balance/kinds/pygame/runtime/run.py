@@ -15,6 +15,7 @@ import greenlet
 
 from balance import usercode
 from balance.errors import InputError
+from balance.hosts.frame import Box
 from balance.hosts.protocol import PixelsNeeded
 from balance.kinds.pygame.runtime import (
     canvas,
@@ -109,9 +110,10 @@ class ScriptRun:
         seed_globals(seed)
         self.is_finished = False
         self.exit_message = ""
-        self.stops_at_restart = False
+        self.is_in_play = False  # from then on, a frame ends before each block of `Hooks.pauses`
         self.hits: set[str] = set()  # the marked blocks that ran in the last frame
         self.forced: set[str] = set()  # blocks that will run when their condition is next tested
+        self.buttons: dict[Box, None] = {}  # that it tested the mouse against
         self.drawn: list[Drawn] = []  # and what it showed
         self.texts: list[Text] = []
         self.canvas, self.input = Canvas(draws), Pacer(self._end_frame, self._refuse)
@@ -146,8 +148,9 @@ class ScriptRun:
 
     def _builtins(self, values: Mapping[str, Any]) -> dict[str, Any]:
         """Return the script's extra built-ins: balance's hook functions, and silent `print` and `input`."""
-        hooks: dict[str, Any] = {"hit": self.hits.add, "value": values.__getitem__, "restart": self._restart}
+        hooks: dict[str, Any] = {"hit": self.hits.add, "value": values.__getitem__, "pause": self._pause_at}
         hooks |= {"piece": self.input.expect_piece, "forced": self.forced, "force": self._force}
+        hooks["collidepoint"] = self._collidepoint
         terminal = {"print": _print, "input": lambda *_: "1", "exit": _exit, "quit": _exit}
         own = {f"_balance_{name}": hook for name, hook in hooks.items()}
         return self.canvas.hooks | self.input.threads.hooks | own | terminal
@@ -172,6 +175,7 @@ class ScriptRun:
             self.input.press(held)
             self._held = held
         self.hits.clear()
+        self.buttons.clear()
         before, routing.current.table = routing.current.table, self._table
         try:
             self._paused.switch()
@@ -200,11 +204,18 @@ class ScriptRun:
             self.is_finished = True
         self._pause()
 
-    def _restart(self, block: str) -> None:
-        if self.stops_at_restart:
+    def _pause_at(self, block: str) -> None:
+        if self.is_in_play:
             self.hits.add(block)
-            self.is_finished = True
             self._pause()
+
+    def _collidepoint(self, area: Any, *point: Any) -> Any:
+        """Call `area.collidepoint`, and note the area as a button if the point is the mouse's."""
+        is_inside = area.collidepoint(*point)
+        with suppress(AttributeError, TypeError):  # a class of the game's own may have the method
+            if tuple(point if len(point) == 2 else point[0]) == self.input.position:
+                self.buttons[area.left, area.top, area.width, area.height] = None
+        return is_inside
 
     def _force(self, block: str) -> bool:
         is_forced = block in self.forced
@@ -223,7 +234,7 @@ class ScriptRun:
 
     def close(self) -> None:
         """Stop the script and its threads, run its finalizers, and free all that it holds."""
-        self._is_closing, self.stops_at_restart = True, False
+        self._is_closing, self.is_in_play = True, False
         if self.modules.loaded:
             with self, routing.using(self._table):
                 self._wind_up()

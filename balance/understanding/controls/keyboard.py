@@ -1,0 +1,182 @@
+"""Finding what each key does, by playing with it and without it."""
+
+from collections.abc import Callable
+
+from balance.hosts import keys
+from balance.hosts.keys import DIRECTIONS
+from balance.understanding import words
+from balance.understanding.controls.actions import ACROSS, MODIFIERS, MOVING_KEYS, UP_AND_DOWN, Controls
+from balance.understanding.inputs import at_random, holding
+from balance.understanding.outline import TURNING, Outline
+from balance.understanding.screens import HOLD_SECONDS, Screen
+from balance.understanding.trials import Trial, all_blocks
+
+_MOST_BUTTONS = 12
+_RELEASE_SECONDS = 0.2
+_LATE_SECONDS, _MOST_LATE_TRIALS = 6.0, 5
+_ARROW_FOR = {"a": "left", "d": "right", "w": "up", "s": "down"}
+_OPPOSITES = ({"left", "right"}, {"up", "down"}, {"a", "d"}, {"w", "s"})
+_USUAL_CONTROLS = (*MOVING_KEYS, *MODIFIERS, "space")
+_REACTION_FRAMES = 3  # within which a key has quit or paused
+_REWARDS = words.Words(
+    r"\w*score|points|kills|lives|health|hp|level|money|gold|coins|ammo|fuel|invinc\w+|invuln\w+"
+)
+
+
+def find_keys(screen: Screen, outline: Outline) -> Controls:
+    """Try each key as play begins, and sort them into moves, buttons, those left out and those undecided."""
+    controls, candidates = Controls(), []
+    for key in screen.keys_to_try:
+        if reason := _why_not_play(screen, outline, key):
+            controls.left_out[key] = reason
+        else:
+            candidates.append(key)
+    effects, known = _effects(screen, candidates), list[str]()
+
+    def are_alike(key: str, other: str) -> bool:
+        pairs = list(zip(effects[key], effects[other], strict=True))
+        differ = (screen.shows_difference(*pair) or screen.changed_variables(*pair) for pair in pairs)
+        return {key, other} not in _OPPOSITES and not any(differ)
+
+    for key in candidates:
+        if are_alike(key, keys.NOTHING):
+            controls.undecided.append(key)
+        elif any(are_alike(key, other) for other in known):
+            controls.aliases.append(key)
+        else:
+            known.append(key)
+            (controls.moves if key in MOVING_KEYS else controls.buttons).append(key)
+    if len(controls.moves) == 1 and "space" in controls.aliases:  # a lone "up" is a jump
+        controls.aliases[controls.aliases.index("space")] = controls.moves.pop()
+        controls.buttons.insert(0, "space")
+    steering = [key for key in controls.moves if key in ACROSS] or controls.moves
+    controls.are_held = any(_acts_while_held(screen, key) for key in steering[:2])
+    del controls.buttons[_MOST_BUTTONS:]
+    return controls
+
+
+def _effects(screen: Screen, candidates: list[str]) -> dict[str, list[Trial]]:
+    """Return the trials of each key, and of no key.
+
+    If some direction does nothing, as when a snake cannot reverse, each is also tried after a turn.
+    """
+    effects = {key: [screen.trial(key)] for key in (keys.NOTHING, *candidates)}
+    mentioned = [key for key in screen.trials.keys_to_try() if key in candidates]
+    if all(screen.changes(key) for key in mentioned if key in MOVING_KEYS):
+        return effects
+    for axis in (ACROSS, UP_AND_DOWN):
+        if turn := next((key for key in axis if key in screen.acting), None):
+            for key, effect in effects.items():
+                steps = (
+                    (turn, HOLD_SECONDS),
+                    (keys.NOTHING, 0),
+                    (key, HOLD_SECONDS),
+                    (keys.NOTHING, _RELEASE_SECONDS),
+                )
+                is_tried = key in (*MOVING_KEYS, keys.NOTHING)
+                effect.append(screen.play(holding(*steps)) if is_tried else effects[keys.NOTHING][-1])
+    return effects
+
+
+def _acts_while_held(screen: Screen, key: str) -> bool:
+    tapped = screen.play(holding((key, 0), (keys.NOTHING, 2 * HOLD_SECONDS)))
+    held = screen.trial(key)
+    last = min(screen.frames_of_play(tapped), screen.frames_of_play(held)) - 1
+    return tapped.pictures[last] != held.pictures[last] or bool(screen.changed_variables(tapped, held))
+
+
+def _why_not_play(screen: Screen, outline: Outline, key: str) -> str:
+    """Return why a key is not a control, such as `key_quits` or `key_pauses`; empty if it may be one."""
+    trial, idle = screen.trial(key), screen.idle
+    is_usual = key in _USUAL_CONTROLS
+    if key in DIRECTIONS:
+        return ""
+    ran = all_blocks(trial.frames[: screen.frames_of_play(idle)]) - all_blocks(idle.frames)
+    if reason := _why_handler_is_not_play(
+        outline, key, [name for name in _handlers(outline, key) if name in ran]
+    ):
+        return reason
+    may_have_lost = is_usual and (len(trial.frames) > _REACTION_FRAMES or trial.error)
+    if trial.is_finished and not idle.is_finished and not may_have_lost:
+        return "key_quits"
+    moves_by_itself = not all(frame.is_still for frame in idle.frames[len(idle.frames) // 2 :])
+    freezes = moves_by_itself and all(frame.is_still for frame in trial.frames[_REACTION_FRAMES:])
+    if (freezes and key not in MOVING_KEYS) or (screen.is_left(trial) and not is_usual):
+        return "key_pauses"
+    return ""
+
+
+def _handlers(outline: Outline, key: str) -> list[str]:
+    """Return the blocks whose condition names a key, and the branches directly within them."""
+    own = [name for name, block in outline.facts.items() if key in block.keys]
+    bodies = {block for name in own for block in outline.body(name)}
+    return own + [name for name, block in outline.facts.items() if block.parent in bodies and block.holds]
+
+
+def _why_handler_is_not_play(outline: Outline, key: str, handlers: list[str]) -> str:
+    """Return why the code that handles a key is not play, such as `key_cheats`; empty if no reason is found."""
+    blocks = [outline.facts[block] for name in handlers for block in outline.body(name)]
+    if any(words.CHEAT(text) for block in blocks for text in (block.header, block.comments, *block.code)):
+        return "key_cheats"
+    if key in _USUAL_CONTROLS:
+        return "key_pauses" if any(words.PAUSED(word) for block in blocks for word in block.names) else ""
+    changes = [change for block in blocks for change in block.changes]
+    if any(_REWARDS(change.name) for change in changes) and not any(change.sign < 0 for change in changes):
+        return "key_cheats"
+    return "key_is_not_play" if outline.is_not_play(handlers) else ""
+
+
+def add_late_keys(
+    screen: Screen,
+    outline: Outline,
+    controls: Controls,
+    played: frozenset[str],
+    frames_of_play: Callable[[Trial], int],
+) -> None:
+    """Add the keys that did nothing at first, but act later in play. `played` has the blocks of play.
+
+    One that still does nothing is added if play tests it and its code is play, as for a bomb to be found.
+    """
+    trials, actions, untapped = screen.trials, controls.actions(), None
+    for number, key in enumerate(list(controls.undecided)):
+        own = [name for name, block in outline.facts.items() if key in block.keys]
+        tested = [name for name in own if _is_tested_in_play(outline, name, played)]
+        if (own and not tested) or key not in trials.keys_to_try():
+            continue
+        handlers = [name for name in _handlers(outline, key) if name in tested or name not in own]
+        if reason := _why_handler_is_not_play(outline, key, tested):
+            controls.left_out[key] = reason
+            continue
+        acts = False
+        if number < _MOST_LATE_TRIALS or not own:
+            seconds = _LATE_SECONDS * max(trials.thrift, 0.5)
+            untapped = untapped or trials.play(at_random(actions, 0, seconds, (keys.NOTHING,)))
+            tapped = trials.play(at_random(actions, 0, seconds, (key,)))
+            count = frames_of_play(untapped)
+            acts = tapped.pictures[:count] != untapped.pictures[:count]
+        if acts or (tested and not any(_follows_an_ending(outline, name) for name in handlers)):
+            controls.undecided.remove(key)
+            if key not in MOVING_KEYS:
+                controls.buttons.append(key)
+            elif _ARROW_FOR.get(key) not in controls.moves:
+                controls.moves.append(key)
+
+
+def _is_tested_in_play(outline: Outline, name: str, played: frozenset[str]) -> bool:
+    """Return whether play would test a block's condition, if the right key were pressed."""
+    for ancestor in outline.ancestors(name):
+        if ancestor in played:
+            return True
+        block = outline.facts[ancestor]
+        if block.header and not block.handles_input:
+            return False
+    return False
+
+
+def _follows_an_ending(outline: Outline, name: str) -> bool:
+    block = outline.facts[name]
+    return (
+        outline.weight(name) >= TURNING
+        or any(words.END_FLAG(word) for word in block.reads)
+        or not (block.changes or block.calls or block.lines)
+    )

@@ -1,0 +1,163 @@
+"""Finding what the mouse does: nothing, a button, steering, aiming, or clicking on places."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+from balance.hosts import keys
+from balance.hosts.frame import Input, Position
+from balance.hosts.keys import DIRECTIONS
+from balance.hosts.protocol import Run
+from balance.understanding.controls.actions import Controls, mouse_moves
+from balance.understanding.controls.places import Survey
+from balance.understanding.inputs import Inputs, holding, mouse_at
+from balance.understanding.outline import Outline
+from balance.understanding.screens import Screen
+from balance.understanding.things.avatar import Avatar
+from balance.understanding.trials import Trial
+
+_CLICKS, _CLICK_SECONDS = 8, 0.15  # enough to outlast a cooldown
+_MOVED = 6  # pixels
+_AT_POINTER = 48  # pixels
+
+
+def add_pointer(screen: Screen, outline: Outline, controls: Controls, avatar: Avatar | None) -> bool:
+    """Add the mouse's part in play to `controls`. Return False if it acts, but may only be the author's tool."""
+    code = screen.trials.code
+    if not code.reads_mouse:
+        return True
+    followed = _followed_directions(screen)
+    here, there = _place(screen, 0.23, 0.62), _place(screen, 0.81, 0.37)
+    hovering, clicking = screen.play(_clicking(here, False)), screen.play(_clicking(here, True))
+    clicks_act = code.reads_buttons and screen.shows_difference(clicking, hovering)
+    if clicks_act and _is_not_play(screen, outline, clicking, hovering):
+        controls.left_out["click"], clicks_act = "key_is_not_play", False
+    is_aimed = bool(followed) or (
+        clicks_act and screen.shows_difference(screen.play(_clicking(there, True)), clicking)
+    )
+    if len(controls.moves) < 2:
+        _add_as_main_control(screen, outline, controls, followed, clicks_act, is_aimed)
+        return True
+    if avatar and (
+        _moves(avatar, screen.idle, hovering) or _moves(avatar, hovering, clicking)
+    ):  # as the keys do
+        controls.buttons += ["click"] if clicks_act and followed else []
+    elif clicks_act and not is_aimed:
+        _add_as_button(screen, controls)
+    elif clicks_act or (followed and avatar is None) or (followed and _turns(avatar, screen)):
+        if clicks_act and not followed and _appears_at(here, clicking, hovering):
+            return bool(Survey(screen, outline, controls).add_places(least_buttons=2))
+        controls.aims, controls.mouse_moves = True, mouse_moves(DIRECTIONS)
+        controls.buttons += ["click"] if clicks_act else []
+    elif code.reads_buttons and avatar is None:
+        Survey(screen, outline, controls).add_places(least_buttons=2)
+    return True
+
+
+def _add_as_main_control(
+    screen: Screen,
+    outline: Outline,
+    controls: Controls,
+    followed: list[str],
+    clicks_act: bool,
+    is_aimed: bool,
+) -> None:
+    has_keys = bool(controls.moves or controls.buttons)
+    is_button = clicks_act and not is_aimed
+    if is_button and has_keys:
+        return _add_as_button(screen, controls)
+    survey = Survey(screen, outline, controls)
+    is_a_paddle = len(followed) == 2
+    if (
+        screen.trials.code.reads_buttons
+        and not is_a_paddle
+        and survey.add_places(3 if followed or has_keys else 1)
+    ):
+        return None
+    hits_things = bool(controls.clicked_sites)
+    controls.clicked_sites = set()
+    if is_aimed or hits_things or (screen.trials.code.reads_buttons and not has_keys and not is_button):
+        controls.mouse_moves = mouse_moves(followed if is_a_paddle else DIRECTIONS)
+    if clicks_act or hits_things or (screen.trials.code.reads_buttons and not has_keys and not is_a_paddle):
+        controls.buttons.append("click")
+        if controls.mouse_moves and not is_a_paddle and survey.has_drags():
+            controls.together += [f"click+{move}" for move in controls.mouse_moves]
+    return None
+
+
+def _add_as_button(screen: Screen, controls: Controls) -> None:
+    click = screen.trial("click")
+    is_alias = any(
+        not screen.shows_difference(click, screen.trial(key)) for key in (*controls.moves, *controls.buttons)
+    )
+    (controls.aliases if is_alias else controls.buttons).append("click")
+
+
+def _place(screen: Screen, across: float, down: float) -> Position:
+    width, height = screen.trials.rules.size
+    return int(across * width), int(down * height)
+
+
+def _clicking(place: Position, is_pressed: bool) -> Inputs:
+    def inputs(run: Run) -> Iterator[Input]:
+        yield Input(position=place)
+        press = "click" if is_pressed else keys.NOTHING
+        yield from holding(*[(press, _CLICK_SECONDS), (keys.NOTHING, _CLICK_SECONDS)] * _CLICKS)(run)
+
+    return inputs
+
+
+def _followed_directions(screen: Screen) -> list[str]:
+    """Return the directions in which moving the mouse changes what is shown."""
+    size, directions = screen.trials.rules.size, []
+    top_left = screen.trial(mouse_at(size, 1, 1))
+    if screen.shows_difference(screen.trial(mouse_at(size, 4, 1)), top_left):
+        directions += ["left", "right"]
+    if screen.shows_difference(screen.trial(mouse_at(size, 1, 4)), top_left):
+        directions += ["up", "down"]
+    return directions
+
+
+def _is_not_play(screen: Screen, outline: Outline, clicking: Trial, hovering: Trial) -> bool:
+    from balance.understanding import words
+
+    count = screen.frames_of_play(hovering)
+    ran = [
+        name
+        for name, frames in clicking.frames_of.items()
+        if frames[0] < count and name not in hovering.frames_of
+    ]
+    handlers = [outline.facts[name] for name in ran if outline.facts[name].handles_input]
+    return any(
+        words.CHEAT(text) for block in handlers for text in (block.header, block.comments, *block.code)
+    )
+
+
+def _moves(avatar: Avatar, one: Trial, other: Trial) -> bool:
+    """Return whether the avatar is soon in different places in two trials."""
+    for first, second in zip(one.frames[:20], other.frames, strict=False):
+        places = avatar.place_in(first), avatar.place_in(second)
+        if places[0] and places[1] and math.dist(places[0], places[1]) > 2 * _MOVED:
+            return True
+    return False
+
+
+def _turns(avatar: Avatar | None, screen: Screen) -> bool:
+    """Return whether pointing changes anything near the avatar, as a gun does that follows the mouse."""
+    size = screen.trials.rules.size
+    one, other = (screen.trial(mouse_at(size, across, 1)).frames[-1] for across in (1, 4))
+    place = avatar.place_in(one) if avatar else None
+    changed = set(one.things) ^ set(other.things)
+    return place is not None and any(math.dist(thing.centre, place) < 2 * _AT_POINTER for thing in changed)
+
+
+def _appears_at(place: Position, clicking: Trial, hovering: Trial) -> bool:
+    """Return whether the first things that clicks add appear under the pointer, and not from the player."""
+    reach = min(_AT_POINTER, max(clicking.frames[0].size) / 12)
+    for with_click, without in zip(clicking.frames, hovering.frames, strict=False):
+        if new := _added(with_click.things, without.things):
+            return all(math.dist(centre, place) < reach for centre in new)
+    return False
+
+
+def _added(things: Sequence, others: Sequence) -> list[Position]:
+    return [thing.centre for thing in set(things) - set(others) if thing.colour]

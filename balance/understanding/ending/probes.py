@@ -1,0 +1,194 @@
+"""Playing long trials, and probes: short trials that force one branch of the game's code to see what it does."""
+
+import math
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+
+from balance.hosts import keys
+from balance.understanding import words
+from balance.understanding.inputs import at_random, holding
+from balance.understanding.outline import TURNING, Outline
+from balance.understanding.trials import LEAST_FRAMES, Trial, Trials, all_blocks
+
+STILL_SECONDS = 5.0  # after which a long trial is given up
+_AFTER_OUTCOME_SECONDS = 1.5
+_IDLE_SECONDS, _RANDOM_SECONDS, _RANDOM_SEEDS = 20.0, 15.0, (1, 2, 3)
+_LONGER = 6  # times, where probes cannot stand in for long play
+_MOST_PROBES, _LEAST_PROBES = 28, 12
+_EARLIEST_SECONDS, _LATEST_SECONDS = 0.4, 8.0  # at which a branch is forced
+_QUIET_SECONDS, _EVENTFUL_SECONDS = 0.4, 4.0  # that a probe goes on for
+_HELD_FRAMES = 600
+
+
+def play_long(trials: Trials, taps: tuple[str, ...], is_longer: bool = False) -> list[Trial]:
+    """Record one game with no input, then some with random input. Those that end at once are left out."""
+    scale = max(trials.thrift, 0.3) * (_LONGER if is_longer else 1)
+    inputs = {0: holding((keys.NOTHING, _IDLE_SECONDS * scale))}
+    inputs |= {
+        seed: at_random(trials.rules.actions, seed, _RANDOM_SECONDS * scale, taps) for seed in _RANDOM_SEEDS
+    }
+    return [
+        trials.play(each, seed, should_stop=_GivingUp(), things_from=None) for seed, each in inputs.items()
+    ]
+
+
+class _GivingUp:
+    """Says when a long trial has stood still for long, or has shown "game over"."""
+
+    def __init__(self) -> None:
+        self._moved_at, self._over_at = 0.0, math.inf
+
+    def __call__(self, trial: Trial) -> bool:
+        frame, now = trial.frames[-1], trial.frames[-1].now / 1000
+        if not frame.is_still or len(trial.frames) == 1:
+            self._moved_at = now
+        if "over" in words.outcomes(frame.texts, words.outcomes(trial.frames[0].texts)).values():
+            self._over_at = min(self._over_at, now)
+        return now > min(self._moved_at + STILL_SECONDS, self._over_at + _AFTER_OUTCOME_SECONDS)
+
+
+@dataclass(frozen=True, eq=False)
+class Probe:
+    """A trial in which a branch was forced, after which nothing was pressed."""
+
+    block: str
+    trial: Trial
+    at: int  # the index of the frame
+
+
+def play_probes(
+    trials: Trials,
+    outline: Outline,
+    played: dict[Trial, int],
+    core: frozenset[str],
+    counters: Collection[str],
+) -> list[Probe]:
+    """Force each branch that may end something or change one of `counters`, the likeliest first.
+
+    `played` has earlier trials with their frames of play, and a probe begins as one of them did.
+    """
+    facts, played = outline.facts, dict(played)
+    branches = [name for name, block in facts.items() if block.can_be_forced and not block.handles_input]
+    weights = {
+        name: outline.weight(name, counters)
+        for name in branches
+        if name not in core and _may_be_play(outline, name)
+    }
+    waiting = sorted((name for name in weights if weights[name] >= TURNING), key=lambda name: -weights[name])
+    usual = frozenset().union(*(all_blocks(trial.frames[:count]) for trial, count in played.items()))
+    probes: list[Probe] = []
+    alike: set[object] = set()
+    while len(probes) < max(_MOST_PROBES * trials.thrift, _LEAST_PROBES):
+        openings = ((name, _opening(outline, name, played)) for name in waiting)
+        name, opening = next(((name, opening) for name, opening in openings if opening), ("", None))
+        if opening is None:
+            break
+        waiting.remove(name)
+        effect = tuple(facts[block].code for block in outline.body(name)), _is_about(outline, name)
+        if effect in alike:
+            continue
+        alike.add(effect)
+        earlier, at, chain = opening
+        frames = range(at, at + (_HELD_FRAMES if _only_shows(outline, name) else 1))
+        trial = trials.play(
+            _then_resting(earlier, at),
+            should_stop=_settling(trials, at, usual, core),
+            things_from=None,
+            after=(earlier, at),
+            forced=dict.fromkeys(frames, chain),
+        )
+        if len(trial.frames) > at and name in trial.frames[at].blocks:
+            probes.append(Probe(name, trial, at))
+            played[trial] = min(at + LEAST_FRAMES, len(trial.frames)) if len(trial.forced) == 1 else 0
+    return probes
+
+
+def _may_be_play(outline: Outline, name: str) -> bool:
+    return not any(
+        (words.NOT_PLAY(test) and not words.GOAL(test)) or words.CHEAT(test)
+        for test in outline.facts[name].holds
+        if not test.startswith("not ")
+    )
+
+
+def _is_about(outline: Outline, name: str) -> tuple[bool, ...]:
+    """Return what a branch's condition is about, to tell a win from a loss that runs the same statements."""
+    header = " ".join(outline.facts[name].holds)
+    return (
+        *(kind(header) for kind in (words.SCORE, words.STAGE, words.GOAL, words.TARGETS, words.OTHER_SIDE)),
+        "len(" in header,
+    )
+
+
+def _only_shows(outline: Outline, name: str) -> bool:
+    """Return whether a branch only draws an ending, so that its condition would hold from then on."""
+    reach = outline.reach(name)
+    has_effect = any(
+        block.leaves or block.exits or block.waits or outline.sets_gate([block]) for block in reach
+    )
+    return (
+        bool(outline.says(name))
+        and not has_effect
+        and not any(c.sign for block in reach for c in block.changes)
+        and not outline.starts_again(name)
+    )
+
+
+def _opening(
+    outline: Outline, name: str, played: dict[Trial, int]
+) -> tuple[Trial, int, frozenset[str]] | None:
+    """Return a trial and frame in which forcing some branches would run this one; None if there is none."""
+    chain = {name}
+    for ancestor in outline.ancestors(name):
+        moments = []
+        for number, (trial, count) in enumerate(played.items()):
+            frames = [at for at in trial.frames_of.get(ancestor, ()) if 0 < at < count]
+            earliest = trial.later(0, _EARLIEST_SECONDS)
+            if (
+                frames
+                and trial.times[at := next((at for at in frames if at >= earliest), frames[-1])]
+                - trial.times[0]
+                < _LATEST_SECONDS
+            ):
+                moments.append((bool(trial.forced), at > 2 * earliest and at, number == 0, number, at, trial))
+        if moments:
+            *_, at, trial = min(moments, key=lambda moment: moment[:4])
+            return trial, at, frozenset(chain | trial.forced.get(at, set()))
+        block = outline.facts[ancestor]
+        if block.handles_input or (block.holds and not block.can_be_forced):
+            return None
+        chain |= {ancestor} if block.can_be_forced else set()
+    return None
+
+
+def _then_resting(earlier: Trial, at: int) -> Callable:
+    def inputs(run):  # type: ignore[no-untyped-def]
+        yield earlier.inputs[at]
+        yield from holding((keys.NOTHING, _EVENTFUL_SECONDS))(run)
+
+    return inputs
+
+
+def _settling(
+    trials: Trials, at: int, usual: frozenset[str], core: frozenset[str]
+) -> Callable[[Trial], bool]:
+    """Return a test of whether a probe is over: play goes on as usual, or an ending has shown for a while."""
+    giving_up = _GivingUp()
+
+    def is_over(trial: Trial) -> bool:
+        frame, before = trial.frames[-1], trial.frames[at - 1]
+        if giving_up(trial):
+            return True
+        if frame.now < before.now + 1000 * _QUIET_SECONDS or len(trial.frames) < at + LEAST_FRAMES:
+            return False
+        stopped = (core & before.blocks) - frame.blocks - trial.frames[-2].blocks
+        has_frozen = frame.is_still and not before.is_still
+        new = frame.blocks & trial.frames[-2].blocks - usual
+        return not (
+            new
+            or has_frozen
+            or trials.size_of(stopped) > 2
+            or words.outcomes(frame.texts, words.outcomes(before.texts))
+        )
+
+    return is_over

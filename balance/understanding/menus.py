@@ -1,0 +1,90 @@
+"""What a player might press on a menu, in the order in which they would try it."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from balance.hosts import keys
+from balance.hosts.frame import Box, Frame, Text
+from balance.understanding import words
+
+_KEY_WORDS = {
+    "enter": "return",
+    "spacebar": "space",
+    "espacio": "space",
+    "espace": "space",
+    "пробел": "space",
+}
+_NAMED_KEY = re.compile(r"\b(?:[A-Za-z]{2,8}|[B-Z]|A(?= to| for)|F\d+|\d)\b|(?<=[ '\"\[(])[b-z](?=[ '\"\])])")
+_MOST_CLICKS = 24
+_SMALLEST_BUTTON = 10  # pixels
+
+
+def click_on(box: Box) -> str:
+    """Return the step that clicks the middle of a box."""
+    x, y, width, height = box
+    return f"click {max(x + width / 2, 0):.0f} {max(y + height / 2, 0):.0f}"
+
+
+def contains(box: Box, other: Box) -> bool:
+    """Return whether the middle of `other` lies in `box`."""
+    x, y, width, height = box
+    return x <= other[0] + other[2] / 2 <= x + width and y <= other[1] + other[3] / 2 <= y + height
+
+
+def _offers(texts: Iterable[Text]) -> list[Text]:
+    """Return the texts that offer to go on, such as "Play" or "Next level", the likeliest first."""
+    wanted = [text for text in texts if words.without_numbers(text[0]) and not words.NOT_PLAY(text[0])]
+    return list(dict.fromkeys(text for group in words.GO for text in wanted if group(text[0])))
+
+
+def _named_keys(texts: Iterable[Text]) -> Iterator[str]:
+    """Yield the keys that texts such as "Press S to start" or "1: easy" name."""
+    for text in texts:
+        for word in (*_NAMED_KEY.findall(text[0]), *words.spaced(text[0]).split()):
+            if (key := _KEY_WORDS.get(word.casefold(), word.casefold())) in keys.COMMON:
+                is_a_word = len(key) == 1 and word not in _NAMED_KEY.findall(text[0])
+                if not is_a_word and key not in ("escape", "click", *keys.DIRECTIONS):
+                    yield key
+
+
+def ways_on(texts: Sequence[Text]) -> list[str]:
+    """Return the keys that these texts name for going on, then clicks on those that offer to."""
+    offers = [text for text in _offers(texts) if not words.AGAIN(text[0])]
+    asking = [text for text in texts if words.PRESS(text[0]) and not words.NOT_PLAY(text[0])]
+    return list(dict.fromkeys([*_named_keys([*offers, *asking]), *(click_on(text[1:]) for text in offers)]))
+
+
+def clicks(frame: Frame) -> list[str]:
+    """Return a click on each thing that may be a button, but for those that say they lead away from play."""
+    width, height = frame.size
+    pictures = [thing for thing in frame.things if thing.colour]
+    taken = [text[1:] for text in frame.texts if words.NOT_PLAY(text[0])]
+    taken += [
+        thing.box
+        for thing in pictures
+        if words.NOT_PLAY(_subject(thing.site)) and _is_small(thing.box, frame)
+    ]
+    named = [thing.box for thing in pictures if any(group(_subject(thing.site)) for group in words.GO)]
+    boxes = [*named, *frame.buttons, *(text[1:] for text in frame.texts), *(thing.box for thing in pictures)]
+    found = []
+    for box in boxes:
+        is_inside = contains((0, 0, width - 1, height - 1), box)
+        if is_inside and _is_small(box, frame) and not any(_is_same_button(box, other) for other in taken):
+            taken.append(box)
+            found.append(click_on(box))
+            if len(found) == _MOST_CLICKS:
+                break
+    return found
+
+
+def _subject(site: str) -> str:
+    """Return the part of a drawing call's site that says what is drawn."""
+    return site.split("|")[2] if site.count("|") == 3 else site
+
+
+def _is_small(box: Box, frame: Frame) -> bool:
+    return min(box[2:]) >= _SMALLEST_BUTTON and box[2] * box[3] < frame.size[0] * frame.size[1] / 4
+
+
+def _is_same_button(one: Box, other: Box) -> bool:
+    return contains(one, other) and contains(other, one)

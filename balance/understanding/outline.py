@@ -1,0 +1,177 @@
+"""Following calls and conditions through a game's source, to find the branches at which a game may turn."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from functools import cache, cached_property
+
+from balance.hosts.code import BlockFacts, Change
+from balance.understanding import words
+
+TURNING = 3  # the weight from which a branch may end a game, a life or a stage
+_MOST_NAMESAKES = 3  # a call is not followed if more functions have its name
+_DEPTH = 3
+_GATED_LINES = 6
+
+
+class Outline:
+    """What a game's source says of its blocks, given which of them run as play begins and before it."""
+
+    def __init__(self, facts: dict[str, BlockFacts], core: frozenset[str], setup: frozenset[str]) -> None:
+        self.facts, self._core = facts, core
+        self._children: dict[str | None, list[str]] = defaultdict(list)
+        self._bodies: dict[str, list[str]] = defaultdict(list)  # of the functions with each name
+        for name, block in facts.items():
+            self._children[block.parent].append(name)
+            if block.parent is None and block.function:
+                self._bodies[block.function].append(name)
+        self._setup_functions = {facts[name].function for name in setup - core if facts[name].parent is None}
+        self._loop_functions = {
+            (facts[name].file, facts[name].function) for name in core if facts[name].waits
+        }
+        self._mentioned = {
+            name for block in facts.values() for name in (*block.names, *block.calls, *block.reads)
+        }
+        self.body, self.reach = cache(self._body), cache(self._reach)
+        self.gates: set[str] = set()  # the variables that decide whether play goes on
+        self._find_gates()
+
+    def _body(self, name: str) -> tuple[str, ...]:
+        """Return a block, and those within it that run on no further condition."""
+        plain = (
+            child
+            for child in self._children[name]
+            if self.facts[child].is_loop or not self.facts[child].holds
+        )
+        return (name, *(block for child in plain for block in self.body(child)))
+
+    def _reach(self, name: str, depth: int = _DEPTH) -> tuple[BlockFacts, ...]:
+        """Return the facts of a block's body, and of the bodies of the functions that it calls."""
+        found = [self.facts[block] for block in self.body(name)]
+        for call in sorted({call for block in found for call in block.calls} if depth else ()):
+            bodies = [body for body in self._bodies.get(call, ()) if body not in self._core]
+            if len(self._bodies.get(call, ())) <= _MOST_NAMESAKES:
+                found += [block for body in bodies for block in self.reach(body, depth - 1)]
+        return tuple(found)
+
+    def ancestors(self, name: str) -> Iterator[str]:
+        """Yield the blocks that contain this one, the innermost first."""
+        while (parent := self.facts[name].parent) is not None:
+            yield (name := parent)
+
+    def branch_of(self, name: str) -> str:
+        """Return the block that begins the innermost branch around this one, which may be itself."""
+        return next((block for block in (name, *self.ancestors(name)) if self.facts[block].holds), name)
+
+    def is_used(self, name: str) -> bool:
+        """Return whether anything calls the function that has this block."""
+        function = self.facts[name].function
+        return not function or function in self._mentioned
+
+    def changes_of(self, variable: str) -> list[tuple[str, Change]]:
+        """Return each block that changes a variable with this last name, and how."""
+        found = ((name, change) for name, block in self.facts.items() for change in block.changes)
+        return [(name, change) for name, change in found if change.name == variable]
+
+    def is_displayed(self, variable: str) -> bool:
+        """Return whether some statement seems to turn a variable with this last name into text."""
+        shows = re.compile(rf"(str\(|\{{|format\(|% ?\(?)[^}}]{{0,30}}\b{re.escape(variable)}\b")
+        return any(shows.search(code) for block in self.facts.values() for code in block.code)
+
+    def _find_gates(self) -> None:
+        for name in self._core:
+            if (block := self.facts[name]).is_loop or (
+                block.lines >= _GATED_LINES and not block.handles_input
+            ):
+                self.gates |= block.reads
+        waiting = [child for name in self._core for child in self._children[name] if child not in self._core]
+        for _ in range(2):  # a flag may lead to an ending through another
+            for name in waiting:
+                block = self.facts[name]
+                is_decisive = block.leaves or self._effect(name) >= TURNING
+                if is_decisive and not block.handles_input:
+                    self.gates |= block.reads
+
+    def sets_gate(self, blocks: Iterable[BlockFacts]) -> bool:
+        """Return whether one of these blocks sets a variable that decides whether play goes on."""
+        changes = (change for block in blocks for change in block.changes if change.name in self.gates)
+        return any(
+            c.sign == 0 and (c.is_constant or c.value[:1].isupper()) and len(c.name) > 1 for c in changes
+        )
+
+    def starts_again(self, name: str) -> bool:
+        """Return whether a block sets the score to 0, or calls a function that set the game up."""
+        reach = self.reach(name)
+        calls = {call for block in reach for call in block.calls}
+        zeroes = any(
+            words.SCORE(c.name) and c.value == "0" and not c.sign for block in reach for c in block.changes
+        )
+        loops = {function for _, function in self._loop_functions}
+        return zeroes or any(
+            words.NEW_GAME(call) or call in loops for call in calls & (self._setup_functions | loops)
+        )
+
+    def says(self, name: str) -> set[str]:
+        """Return what a branch's own texts and names say of the game's end: any of `won`, `lost` and `over`."""
+        body = [self.facts[block] for block in self.body(name)]
+        tests = [
+            test for test in body[0].holds if not re.search(r"^not |!=| is not | or |[<>(]|== (0|None)", test)
+        ]
+        names = [*tests, *(word for block in body for word in block.names if not _ONLY_ASKS(word))]
+        strings = [text for block in body for text in block.strings]
+        names += [text for text in strings if " " not in text]  # a state or a file
+        said = {words.outcome(text) for text in strings} & {"won", "lost", "over"}
+        kinds = {"won": words.WIN_NAME, "lost": words.LOSS_NAME, "over": words.OVER}
+        return said | {kind for kind, matches in kinds.items() if any(map(matches, names))}
+
+    def _effect(self, name: str) -> int:
+        """Return how strongly what a branch does suggests that it ends something."""
+        block, reach = self.facts[name], self.reach(name)
+        leaves = any(self.facts[each].leaves for each in self.body(name))
+        signs = (
+            4
+            if self.says(name)
+            else 3
+            if any(words.outcome(text) for b in reach for text in b.strings)
+            else 0,
+            3 if any(each.exits for each in reach) else 0,
+            3 if any(each.waits for each in reach) else 0,
+            3 if self.sets_gate(reach) else 0,
+            3 if self.starts_again(name) else 0,
+            3 if leaves and (block.file, block.function) in self._loop_functions else 0,
+        )
+        return max(signs) + sum(map(bool, signs)) // 2
+
+    def weight(self, name: str, counters: Collection[str] = ()) -> int:
+        """Return how likely a branch is to end a game, a life or a stage, or to change one of `counters`."""
+        block = self.facts[name]
+        changes = [change for each in self.reach(name) for change in each.changes if change.name in counters]
+        feeds_gate = block.leaves and block.function in self._gate_functions
+        weight = max(self._effect(name), TURNING if changes or feeds_gate else 0)
+        is_stage = any(words.STAGE(change.name) for change in changes)
+        return weight + 2 * is_stage + bool(weight and not block.reads.isdisjoint(counters))
+
+    @cached_property
+    def _gate_functions(self) -> set[str]:
+        """The functions whose results decide whether play goes on."""
+        blocks = (self.facts[name] for name in self._core)
+        setting = (block for block in blocks if any(change.name in self.gates for change in block.changes))
+        return {call for block in setting for call in block.calls} | self.gates
+
+    def is_not_play(self, blocks: Iterable[str]) -> bool:
+        """Return whether these blocks, which a key or button ran, quit, pause, restart or change a setting."""
+        for name in blocks:
+            body = [self.facts[block] for block in self.body(name)]
+            names = [word for block in body for word in (*block.calls, *(c.name for c in block.changes))]
+            toggles = any(
+                c.value.startswith("not ") and c.name in c.value for block in body for c in block.changes
+            )
+            if any(block.exits for block in body) or self.starts_again(name) or toggles:
+                return True
+            if any(words.NOT_PLAY(word) and not _ALSO_PLAY(word) for word in names):
+                return True
+        return False
+
+
+_ONLY_ASKS = words.Words(r"check\w*|is|has|test|detect|width|height|size")
+_ALSO_PLAY = words.Words(r"reset \w+|load|back|close|home|save|controls")  # as in `reset_cooldown`
