@@ -111,13 +111,13 @@ class Sheet:
                 rows.append(padded)
                 certain.append(is_certain)
         scores = np.array([math.nan if score_at is None else number_or_nan(row[score_at]) for row in rows])
-        found, possible = totals.find(rows, scores, self._indexes(names), self._indexes(numbers), certain)
+        verdicts = totals.find(rows, scores, self._indexes(names), self._indexes(numbers), certain)
         for at, (line, row) in enumerate(zip(lines, rows, strict=True)):
-            if at in found or at in possible:
-                self.note("total_rows" if at in found else "possible_totals", line)
+            if at in verdicts:
+                self.note(verdicts[at], line)
             elif row[0].startswith("#") and not (certain[at] or _NUMBERED_NAME.fullmatch(row[0])):
                 self.note("possible_remarks", line, row[0])
-        return [(line, rows[at]) for at, line in enumerate(lines) if at not in found]
+        return [(line, rows[at]) for at, line in enumerate(lines) if verdicts.get(at) != "total_rows"]
 
     def _indexes(self, columns: Sequence[str]) -> list[int]:
         return [self.columns.index(column) for column in columns if column in self.columns]

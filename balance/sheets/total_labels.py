@@ -50,6 +50,8 @@ def label(cell: str, names: Set[str] = frozenset()) -> Label | None:
     `names` are other words that a label may contain, such as the tester's name in `Ann total`.
     """
     found = words(cell) if len(cell) <= _MAX_LENGTH else []
+    if found and found[0] in names and _STATISTIC_OF.keys() & found[1:]:  # `Max total` is like `Ann total`
+        found[0] = "0"
     named = _STATISTIC_OF.keys() & found
     if not named or found == ["n", "a"]:
         return None
@@ -57,10 +59,3 @@ def label(cell: str, names: Set[str] = frozenset()) -> Label | None:
     statistics = frozenset(_STATISTIC_OF[word] for word in named)
     own = frozenset(word if word in _LABEL_WORDS else "" for word in found)
     return Label(own, statistics, is_whole, is_whole and not named <= _NAME_WORDS)
-
-
-def without_label(cell: str) -> str:
-    """Return the name in a cell that may also hold a label: `Ann Total` gives `ann`; `Max` stays `max`."""
-    found = words(cell)
-    rest = [word for word in found if word not in _LABEL_WORDS]
-    return "".join(rest or [word for word in found if word in _NAME_WORDS])

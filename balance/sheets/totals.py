@@ -1,208 +1,323 @@
 """Finding the rows of a playtest table that are totals, means or other statistics, rather than games.
 
 A label alone is no proof, since a tester may be called Max. A number alone is none either, since one game may
-happen to score the average. So rows that look suspect in the same way, such as by sharing a label, count as
-totals only if every one is a statistic of other rows. An ordinary-looking row counts only if it is a sum.
+happen to score the average. So labels and blank cells only propose rows, and arithmetic decides. Rows are
+totals if they form a series: one statistic for every group of games, such as each tester's or the whole
+table. A row with nothing to mark it out counts only if it is a sum.
 """
 
 import itertools
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Callable, Iterator, Sequence, Set
 from functools import cache
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from balance.sheets import total_labels
-from balance.sheets.text import words
+from balance.sheets.text import tester_key, words
 from balance.sheets.total_labels import Label
 
-_ANY, _FRACTIONAL = frozenset({"any"}), frozenset({"mean", "median", "spread"})
+_STATISTICS: dict[str, Callable[[np.ndarray], list]] = {
+    "sum": lambda scores: [scores.sum()],
+    "mean": lambda scores: [scores.mean()],
+    "median": lambda scores: [np.median(scores)],
+    "count": lambda scores: [len(scores)],
+    "min": lambda scores: [scores.min()],
+    "max": lambda scores: [scores.max()],
+    "spread": lambda scores: [scores.var(ddof=n) ** p for n in (0, 1)[: len(scores)] for p in (1, 0.5)],
+}
+_ANY, _FRACTIONAL = frozenset(_STATISTICS), frozenset({"mean", "median", "spread"})
 _MAX_FOOTER, _MAX_CHECKED = 8, 50  # rows
 # Numbers of scores above zero. By chance, a game often scores the sum of two others, and seldom that of five.
 _SURE_SUM, _POSSIBLE_SUM = 5, 3
+# The probabilities of a coincidence below which a series is left out, or else puts the result in doubt.
+_SURE_CHANCE, _POSSIBLE_CHANCE = 0.0001, 0.02
 
 Rows = Sequence[list[str]]
+# The caveat that names a row: left out; counted, with no verdict given; or counted as a likely coincidence.
+Verdict = Literal["total_rows", "possible_totals", "taken_as_games"]
 
 
 class _Mark(NamedTuple):
-    """Why a row is suspected of being a total: its label, such as `Sum`, and its blank cells.
+    """Why a row is suspected of being a total. Rows with the same mark are judged together."""
 
-    A row with neither is suspected because its score is not a whole number.
-    """
-
-    label: Label | None
-    blanks: tuple[int, ...]  # the key columns that most rows fill in, and this row does not
+    # A "name" is blank or may be a tester's. A "note" is a label in a spare column, or beside a name.
+    cause: Literal["name", "note", "fraction", "no value", "clear label"]
+    label: Label | None = None
 
     @property
-    def is_clear(self) -> bool:
-        return bool(self.label and self.label.is_clear)
+    def is_weak(self) -> bool:
+        """Whether real games often have this mark too."""
+        return self.cause in ("name", "note", "fraction")
 
     @property
-    def may_be_name(self) -> bool:
-        return bool(self.label and not self.label.is_clear and not self.blanks)
+    def statistics(self) -> frozenset[str]:
+        """The statistics that such a row may hold."""
+        if self.label and "any" not in self.label.statistics:
+            return self.label.statistics
+        return _FRACTIONAL if self.cause == "fraction" else _ANY
 
 
 def find(
     rows: Rows, scores: np.ndarray, names: list[int], numbers: list[int], certain: list[bool]
-) -> tuple[set[int], set[int]]:
-    """Return the indexes of the rows that are totals, and of those that may be but are kept as games.
+) -> dict[int, Verdict]:
+    """Return a verdict on each row that is a total or may be one, by its index.
 
     `scores` is NaN where a row has none. `names` and `numbers` index the key columns, which say who played
     and at which values. A row that is `certain` is never a total.
     """
     if all(certain):
-        return set(), set()
-    marks = _marks(rows, scores, names, numbers, certain)
-    name_in = cache(total_labels.without_label)
-    keys = np.array([[hash(name_in(row[at])) for at in (*names, *numbers)] for row in rows], int)
-    is_game = np.isfinite(scores)
-    is_game[list(marks)] = False
-    found, undecided = set[int](), list(marks)
-    # Footer rows get a second chance on their own, since the `Max` there need not be the tester called Max.
-    for second_chance in (_footer(marks, len(rows)), set()):
-        groups = defaultdict(list)
-        for at in undecided:
-            groups[marks[at]].append(at)
-        # The likeliest testers go first, since their games are a part of what the totals sum up.
-        for mark in sorted(groups, key=lambda mark: (not mark.may_be_name, -len(groups[mark]))):
-            if _are_totals(mark, groups[mark], scores, _Pools(np.flatnonzero(is_game), keys)):
-                found.update(groups[mark])
-            else:
-                games = [at for at in groups[mark] if at not in second_chance]
-                is_game[games] = np.isfinite(scores[games])
-        undecided = sorted(second_chance - found)
-    possible = {at for at, mark in marks.items() if mark.is_clear}
-    left = np.flatnonzero(is_game)
+        return {}
+    key_of = cache(lambda cell: hash(tester_key(cell)))
+    keys = np.array([[key_of(row[at]) for at in (*names, *numbers)] for row in rows], int)
+    marks, verdicts = _marks(rows, scores, names, numbers, certain)
+    table = _Table(scores, keys, marks, verdicts)
+    table.judge_all()
+    left = np.flatnonzero(table.is_game)
     if len(left) > _POSSIBLE_SUM and not certain[left[-1]]:
         sums, is_sure = _unmarked_sums(scores[left])
-        (found if is_sure else possible).update(left[sums].tolist())
+        verdicts |= dict.fromkeys(left[sums].tolist(), "total_rows" if is_sure else "possible_totals")
         if not sums and _last_is_odd_one_out(scores[left], keys[left]):
-            possible.add(int(left[-1]))
-    return found, possible - found
+            verdicts[int(left[-1])] = "possible_totals"
+    return verdicts
 
 
 def _marks(
     rows: Rows, scores: np.ndarray, names: list[int], numbers: list[int], certain: list[bool]
-) -> dict[int, _Mark]:
+) -> tuple[dict[_Mark, list[int]], dict[int, Verdict]]:
+    """Return the suspected rows by their strongest mark, and the verdicts that need no arithmetic."""
     keys, label = [*names, *numbers], cache(total_labels.label)
-    unlabelled = [row for row in rows if not any(map(label, row))]
-    known = frozenset(words(" ".join({row[at] for row in unlabelled for at in keys})))
+    plain = [row for row in rows if not any(found and found.is_clear for found in map(label, row))]
+    cells = {row[at] for row in plain for at in keys}
+    known = frozenset(words(" ".join(cell for cell in cells if not label(cell) or cell.isalpha())))
 
     def is_filled(row: list[str], at: int) -> bool:
-        return any(map(str.isalnum, row[at])) and not (at in numbers and label(row[at]))
+        found = label(row[at]) if at in numbers else None
+        return any(map(str.isalnum, row[at])) and not (found and found.is_whole)
 
-    usual = [at for at in keys if 2 * sum(is_filled(row, at) for row in unlabelled) > len(unlabelled)]
-    is_fraction = scores % 1 > 0
-    is_fraction &= 2 * is_fraction.sum() < len(rows)
-    marks = {}
-    for index, row in enumerate(rows):
-        blanks, labels = tuple(at for at in usual if not is_filled(row, at)), []
+    # A column that is seldom filled, such as with a name on each block's first row, says nothing by a blank.
+    usual = [at for at in keys if 3 * sum(is_filled(row, at) for row in plain) > len(plain)]
+    is_fraction = _stray_fractions(scores)
+    marks, verdicts = defaultdict(list), dict[int, Verdict]()
+    for index in np.flatnonzero(np.logical_not(certain)).tolist():
+        row = rows[index]
+        blanks = {at for at in usual if not is_filled(row, at)}
+        lacks_value, found = not blanks.isdisjoint(numbers), []
         for at, cell in enumerate(row):
-            if found := label(cell) and label(cell, known):
-                if at in numbers:  # where no name can stand
-                    labels.append(found._replace(is_clear=found.is_whole))
-                elif at in (0, *names) or blanks:
-                    labels.append(found)
-                elif found.is_whole:  # it may be a note on a game
-                    labels.append(found._replace(is_clear=False))
-        if not certain[index] and (labels or blanks or is_fraction[index]):
-            marks[index] = _Mark(max(labels, key=lambda each: each.is_clear, default=None), blanks)
-    return marks
+            if not (text := label(cell) and label(cell, known)):
+                continue
+            is_name = at in (0, *names) and at not in numbers
+            if (text.is_whole and at in numbers) or (text.is_clear and (is_name or lacks_value)):
+                found.append(_Mark("clear label", text))
+            elif is_name and not (text.is_whole and len(words(cell)) > 1):
+                found.append(_Mark("name", text))
+            elif text.is_whole:
+                found.append(_Mark("note", text))
+        mark = min(found, key=lambda each: (each.cause != "clear label", each.cause == "name"), default=None)
+        is_clear = mark is not None and mark.cause == "clear label"
+        if mark and blanks and (is_clear or np.isnan(scores[index])):
+            verdicts[index] = "total_rows"
+        elif lacks_value:
+            marks[_Mark("no value")].append(index)
+        elif mark or blanks or is_fraction[index]:
+            marks[mark or _Mark("name" if blanks else "fraction")].append(index)
+    return marks, verdicts
 
 
-def _footer(marks: dict[int, _Mark], count: int) -> set[int]:
-    """Return the indexes of the rows at the bottom of the table that look like a footer of totals.
-
-    `marks` holds the rows that are suspected of being totals, and `count` is the number of rows in the table.
-    """
-    last = list(itertools.takewhile(marks.__contains__, range(count - 1, max(count - _MAX_FOOTER, 0), -1)))
-    if unlabelled := set(itertools.takewhile(lambda at: not marks[at].label, last)):
-        return unlabelled if len(unlabelled) < _MAX_FOOTER - 1 else set()
-    footer: set[int] = set()
-    for at in last:
-        if not marks[at].label or marks[at] in map(marks.get, (at - 1, *footer)):
-            break
-        footer.add(at)
-    uses = Counter(marks.values())
-    return {at for at in footer if len(footer) > 2 or uses[marks[at]] == 1}
+def _stray_fractions(scores: np.ndarray) -> np.ndarray:
+    """Return whether each score is a fraction in a table of mostly whole numbers."""
+    is_fraction = scores % 1 > 0
+    return is_fraction & (2 * is_fraction.sum() < len(scores))
 
 
-class _Pools:
-    """Finds the groups of data rows that a suspected total row might summarise."""
+class _Table:
+    """A table's scores, and which of its rows are games so far. It fills in `verdicts` on the marked rows."""
 
-    def __init__(self, games: np.ndarray, keys: np.ndarray) -> None:
-        self.games, self._keys = games, keys
-        self._blocks = np.split(games, np.flatnonzero(np.diff(games) > 1) + 1) if len(games) else []
-        self._starts = np.array([block[0] for block in self._blocks])
+    def __init__(
+        self,
+        scores: np.ndarray,
+        keys: np.ndarray,
+        marks: dict[_Mark, list[int]],
+        verdicts: dict[int, Verdict],
+    ) -> None:
+        self._scores, self._marks, self._verdicts = scores, marks, verdicts
+        self._is_marked = np.isin(np.arange(len(scores)), [*verdicts, *itertools.chain(*marks.values())])
+        self.is_game = np.isfinite(scores) & ~self._is_marked
+        self._is_fraction = _stray_fractions(scores)
+        self._ends_run = np.append((keys[1:] != keys[:-1]).any(axis=1), True)
+        self._unmarked_above = np.cumsum(~self._is_marked)
+        self._last_unmarked = np.flatnonzero(~self._is_marked).max(initial=-1)
+        # Games may be summed up all together, by any one key column, by all of them, or by all but the first.
+        # A sum of the keys' hashes with random weights stands for their combination.
+        mixed = np.random.default_rng(0).integers(2**62, size=keys.shape[1]) * keys
+        groupings = (mixed[:, :0].sum(axis=1), *keys.T, mixed.sum(axis=1), mixed[:, 1:].sum(axis=1))
+        firsts = (np.unique(each, return_index=True, return_inverse=True) for each in groupings if marks)
+        distinct = {(ids := first[inverse]).tobytes(): ids for _, first, inverse in firsts}
+        self._groupings = [(ids, np.argsort(ids, kind="stable")) for ids in distinct.values()]
 
-    def of(self, row: int, is_clear: bool) -> Iterator[np.ndarray]:
-        """Yield, as index arrays, each group of data rows that `row` might be the total of.
+    def judge_all(self) -> None:
+        """Judge every mark's rows. It goes from the top down, since totals include the games above them."""
+        marks = sorted(self._marks, key=lambda mark: self._marks[mark][-1])
+        weak = [mark for mark in marks if mark.is_weak]
+        # A first guess: a row is a game if the next has the same tester and values, and no label in a note.
+        is_followed = ~self._ends_run & np.isfinite(self._scores)
+        is_followed[[at - 1 for mark in weak if mark.cause == "note" for at in self._marks[mark]]] = False
+        for mark in weak:
+            self.is_game[self._marks[mark]] = is_followed[self._marks[mark]]
+        # Each verdict changes which rows are games, so the weak marks are judged twice.
+        for mark in (*weak, *weak, *(mark for mark in marks if not mark.is_weak)):
+            for at in self._marks[mark]:
+                self._verdicts.pop(at, None)
+            self._verdicts |= self._judge(mark, np.array(self._marks[mark]))
+            for at in self._marks[mark]:
+                self.is_game[at] = self._verdicts.get(at) != "total_rows" and not np.isnan(self._scores[at])
 
-        Those are the unbroken run of rows above it, all rows, and the rows with its tester or parameter
-        values.
+    def _judge(self, mark: _Mark, rows: np.ndarray) -> dict[int, Verdict]:
+        """Return verdicts on those of one mark's rows that are totals or may be."""
+
+        def games(without: np.ndarray) -> Iterator[np.ndarray]:
+            is_game = self.is_game.copy()
+            is_game[rows], is_game[without] = np.isfinite(self._scores[rows]), False
+            yield is_game
+            if unsure := [at for at in self._verdicts if is_game[at]]:  # these may have been totals after all
+                yield is_game & ~np.isin(np.arange(len(is_game)), unsure)
+
+        def every(some: np.ndarray, verdict: Verdict) -> dict[int, Verdict]:
+            return dict.fromkeys(some.tolist(), verdict)
+
+        proposals = dict.fromkeys(map(tuple, self._proposals(mark, rows))) if mark.is_weak else {}
+        series = [
+            (self._chance(mark, some, is_game), some, is_game)
+            for some in map(np.array, filter(None, proposals))
+            for is_game in games(some)
+            if self._is_series(mark, some, is_game)
+        ]
+        if series:
+            return self._weigh(mark, *min(series, key=lambda each: each[0]))
+        checked = rows[:_MAX_CHECKED]
+        holds = np.any([self._hold_any(mark, checked, is_game) for is_game in games(rows)], axis=0)
+        if mark.cause == "clear label":
+            played = np.flatnonzero(next(games(rows)))
+            if len(played):
+                is_alone = len(rows) == 1 and not played[0] < rows[0] < played[-1]
+                is_sure = is_alone or (holds | np.isnan(self._scores[checked])).mean() > 0.5
+            else:  # there is no arithmetic to go by
+                is_sure = len(rows) == 1 or len(rows) < len(self._scores) / 3
+            return every(rows, "total_rows" if is_sure else "possible_totals")
+        if mark.cause in ("fraction", "no value") and holds.all():
+            return every(rows, "total_rows")
+        if mark.cause == "note" and mark.statistics == {"sum"} and 2 * len(rows) <= len(self._scores):
+            return every(rows, "possible_totals")
+        # Subtotals may be incomplete or out of date. One such row among the games is only a coincidence.
+        if holds.mean() > 0.75 and (len(rows) > 1 or rows[0] > self._last_unmarked):
+            return every(rows, "taken_as_games")
+        return {}
+
+    def _proposals(self, mark: _Mark, rows: np.ndarray) -> Iterator[np.ndarray]:
+        """Yield the parts of a mark's rows that may be a series, since games may have the same mark.
+
+        They are all the rows; those where subtotals would stand, with any footer; and the table's last few.
         """
-        below = int(np.searchsorted(self._starts, row))
-        yield from self._blocks[max(below - 1, 0) : below]
-        if is_clear:  # a pivot table puts each subtotal above its block
-            yield from self._blocks[below : below + 1]
-        is_same = self._keys[self.games] == self._keys[row]
-        shared = is_same[:, is_same.any(axis=0)]
-        for pool in (self.games, self.games[shared.all(axis=1)], *(self.games[each] for each in shared.T)):
-            if len(pool) and (is_clear or not pool[0] < row < pool[-1]):
-                yield pool
+        yield rows
+        if mark.label and not mark.label.is_whole:
+            return
+        last = rows[rows > self._last_unmarked][-_MAX_CHECKED:]
+        is_subtotal = self._ends_run[rows] | (self._ends_run[rows - 1] & ~self._is_marked[rows - 1])
+        for start in range(max(len(last) - _MAX_FOOTER, 0), len(last) + 1):
+            yield np.union1d(rows[is_subtotal], last[start:])
+        yield from (last[start:] for start in range(len(last)))
 
+    def _groups(self, rows: np.ndarray, is_game: np.ndarray, most: int) -> Iterator[list[np.ndarray]]:
+        """Yield each way to divide the games into at most `most` groups: by their keys, or at the `rows`."""
+        every = np.arange(len(is_game))
+        for ids, order in (*self._groupings, (np.searchsorted(rows, every), every)):
+            games = order[is_game[order]]
+            if len(games) and len(cuts := np.flatnonzero(np.diff(ids[games])) + 1) < most:
+                yield sorted(np.split(games, cuts), key=lambda group: group[0])
 
-def _are_totals(mark: _Mark, rows: list[int], scores: np.ndarray, pools: _Pools) -> bool:
-    games, label = pools.games, mark.label
-    statistics = label.statistics if label else _ANY if mark.blanks else _FRACTIONAL
-    smallest_pool = 1 if mark.is_clear or (mark.may_be_name and len(rows) > 1) else 2
+    def _matcher(self, mark: _Mark, rows: np.ndarray) -> Callable[[np.ndarray, str], np.ndarray]:
+        """Return a function that says which of the `rows` hold a statistic of a group of games.
 
-    def summed_up(row: int) -> Iterator[np.ndarray]:
+        A row with a weak mark must also stand right beneath that group, or at the bottom of the table.
+        """
+        values = self._scores[rows]
         # A sheet shows a mean rounded, and under a label it may be rounded to a whole number.
-        decimals = len(np.format_float_positional(scores[row]).partition(".")[2])
-        tolerance = 0.51 * 10.0**-decimals if decimals or (label and not mark.may_be_name) else 0
-        for pool in pools.of(row, mark.is_clear):
-            if len(pool) >= smallest_pool and _holds(scores[row], statistics, scores[pool], tolerance):
-                yield pool
+        rounding = np.where(values % 1 > 0, 0.0051, 0.51 * (mark.cause == "clear label"))
+        rounding[(values % 1 > 0) & (values.round(1) == values)] = 0.051
 
-    def is_total(row: int) -> bool:
-        return next(summed_up(row), None) is not None
+        def matches(group: np.ndarray, statistic: str) -> np.ndarray:
+            tolerance = 1e-9 * abs(values) + (rounding if statistic in _FRACTIONAL else 0)
+            wanted = np.array(_STATISTICS[statistic](self._scores[group]))
+            holds = (abs(values - wanted[:, None]) <= tolerance).any(axis=0)
+            if mark.cause == "clear label":
+                return holds
+            if not mark.is_weak:  # a pivot table puts totals above their games
+                return holds & ((rows > group[-1]) | (rows < group[0]))
+            is_next = self._unmarked_above[rows] == self._unmarked_above[group[-1]]
+            return holds & (rows > group[-1]) & (is_next | (rows > self._last_unmarked))
 
-    if label and mark.blanks and (mark.is_clear or np.isnan(scores[rows]).all()):
-        return True
-    if mark.is_clear and not len(games):  # there is no arithmetic to go by
-        return len(rows) == 1 or len(rows) < len(scores) / 3
-    if mark.is_clear:
-        held = [np.isnan(scores[row]) or is_total(row) for row in rows[:_MAX_CHECKED]]
-        return 2 * sum(held) > len(held) or (len(rows) == 1 and not games[0] < rows[0] < games[-1])
-    if not mark.may_be_name:
-        return all(map(is_total, rows))
-    # Under a label that may be a name, each row must sum up a different pool. Any pools smaller than the
-    # whole must together hold every game, since one subtotal never comes alone.
-    used: list[frozenset[int]] = []
-    for row in rows:
-        if not (unused := [pool for pool in map(frozenset, summed_up(row)) if pool not in used]):
+        return matches
+
+    def _is_series(self, mark: _Mark, rows: np.ndarray, is_game: np.ndarray) -> bool:
+        """Return whether the rows are a subtotal for every group of games, grand totals, or both in turn."""
+        if len(games := np.flatnonzero(is_game)) < 2:
             return False
-        used.append(unused[0])
-    options = ([pool for pool in (*used[:-1], last) if len(pool) < len(games)] for last in unused)
-    return any(not parts or len(frozenset().union(*parts)) == len(games) for parts in options)
+        matches = self._matcher(mark, rows)
+        is_grand = np.array([matches(games, statistic) for statistic in mark.statistics])
+
+        def are_grand_from(start: int) -> bool:
+            held = is_grand[:, start:]  # each row needs a statistic of its own
+            return bool(held.any(axis=0).all() and held.any(axis=1).sum() >= len(rows) - start)
+
+        def are_subtotals(groups: list[np.ndarray], statistic: str) -> bool:
+            each = (matches(group, statistic)[: len(groups)] for group in groups)
+            if len(held := np.array(list(itertools.takewhile(np.any, each)))) < len(groups):
+                return False
+            # With no label to name the statistic, too many rows would match in some order or other.
+            return bool((held.any(axis=0) if mark.label else held.diagonal()).all())
+
+        return are_grand_from(0) or any(
+            are_subtotals(groups, statistic)
+            for groups in self._groups(rows, is_game, len(rows))
+            if len(groups) > 1 and are_grand_from(len(groups))
+            for statistic in mark.statistics
+        )
+
+    def _hold_any(self, mark: _Mark, rows: np.ndarray, is_game: np.ndarray) -> np.ndarray:
+        """Return whether each row holds a statistic of some group of games."""
+        matches, holds = self._matcher(mark, rows), np.zeros(len(rows), bool)
+        most = _MAX_CHECKED + 1 if mark.is_weak else len(is_game)  # of many groups, one matches any game
+        for group in itertools.chain.from_iterable(self._groups(rows, is_game, most)):
+            for statistic in mark.statistics:
+                holds |= matches(group, statistic)
+            if holds.all():
+                break
+        return holds
+
+    def _chance(self, mark: _Mark, rows: np.ndarray, is_game: np.ndarray) -> float:
+        """Return about how likely it is that real games would have had just the scores of this series."""
+        counts, total = Counter(self._scores[is_game].tolist()), is_game.sum() + 1
+        shares = [(counts[score] + 1) / total for score in self._scores[rows].tolist()]
+        return len(mark.statistics) * float(np.prod(shares))
+
+    def _weigh(self, mark: _Mark, chance: float, rows: np.ndarray, is_game: np.ndarray) -> dict[int, Verdict]:
+        """Return verdicts on the rows of a series, given the `chance` that it is a coincidence."""
+        stands_out = mark.label or not np.isin(self._scores[rows], self._scores[is_game]).all()
+        if chance < _SURE_CHANCE or (stands_out and len(rows) == len(self._marks[mark])):
+            return dict.fromkeys(rows.tolist(), "total_rows")
+        unsure: Verdict = "possible_totals" if chance < _POSSIBLE_CHANCE else "taken_as_games"
+        verdicts, footer = dict[int, Verdict](), np.flatnonzero(is_game)[-1] + 1
+        for at in rows.tolist():
+            is_beneath_total = at > footer and verdicts.get(at - 1) != unsure
+            verdicts[at] = "total_rows" if is_beneath_total or self._is_fraction[at] else unsure
+        return verdicts
 
 
-def _holds(value: float, statistics: Set[str], scores: np.ndarray, tolerance: float) -> bool:
-    """Return whether `value` is one of these statistics of the `scores`, within the tolerance."""
-    variances = [scores.var(ddof=ddof) for ddof in (0, 1) if len(scores) > ddof]
-    every = {
-        "sum": [scores.sum()],
-        "mean": [scores.mean()],
-        "median": [np.median(scores)],
-        "count": [len(scores)],
-        "min": [scores.min()],
-        "max": [scores.max()],
-        "spread": [*variances, *np.sqrt(variances)],
-    }
-    wanted = [each for name in (every if "any" in statistics else statistics) for each in every[name]]
-    return bool(np.isclose(value, wanted, 1e-9, tolerance).any())
+def _holds(value: float, statistics: Set[str], scores: np.ndarray) -> bool:
+    """Return whether `value` is one of these statistics of the `scores`, to one decimal."""
+    wanted = [each for name in statistics for each in _STATISTICS[name](scores)]
+    return bool(np.isclose(value, wanted, 1e-9, 0.051).any())
 
 
 def _unmarked_sums(scores: np.ndarray) -> tuple[list[int], bool]:
@@ -217,7 +332,7 @@ def _unmarked_sums(scores: np.ndarray) -> tuple[list[int], bool]:
             subtotals.append(at - 1)
             at = block_start[at]
         games, footer = np.delete(scores[:end], subtotals), scores[end:]
-        if (subtotals or games.sum() in footer) and all(_holds(each, _ANY, games, 0.051) for each in footer):
+        if (subtotals or games.sum() in footer) and all(_holds(each, _ANY, games) for each in footer):
             found = [*subtotals, *range(end, len(scores))]
             if np.count_nonzero(games) >= _SURE_SUM:
                 return found, True
@@ -250,4 +365,4 @@ def _last_is_odd_one_out(scores: np.ndarray, keys: np.ndarray) -> bool:
     """
     uses = [Counter(column) for column in keys.T.tolist()]
     is_odd = any(list(each.values()).count(1) == each[keys[-1, at]] == 1 for at, each in enumerate(uses))
-    return is_odd and _holds(scores[-1], _FRACTIONAL | {"sum", "count"}, scores[:-1], 0.051)
+    return is_odd and _holds(scores[-1], _FRACTIONAL | {"sum", "count"}, scores[:-1])

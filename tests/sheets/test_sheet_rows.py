@@ -155,8 +155,8 @@ def test_a_tester_whose_name_looks_like_a_label_keeps_their_games(name):
 
 def test_max_may_play_once_or_tie_with_the_best_and_have_a_maximum_beneath():
     assert scores(ALONE + "Max,12") == ([*SIX, 12], {})
-    assert scores(ALONE + "Max,3\nMax,16") == ([*SIX, 3, 16], {})
-    assert scores(ALONE + "Min,11\nMin,11") == ([*SIX, 11, 11], {})
+    assert scores(ALONE + "Max,3\nMax,16") == ([*SIX, 3, 16], {"taken_as_games": [9]})
+    assert scores(ALONE + "Min,11\nMin,11") == ([*SIX, 11, 11], {"taken_as_games": [9]})
     text = ALONE + "Max,3\nMax,20\nTotal,104\nMin,3\nMax,20\n"
     assert scores(text) == ([*SIX, 3, 20], {"total_rows": [10, 11, 12]})
 

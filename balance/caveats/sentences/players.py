@@ -61,6 +61,8 @@ SENTENCES = {
     "game's name, or remove them.",
     "possible_totals": f"{_COUNTED} that may be totals or means. Remove any that is one; "
     "move any other up among the games, under a name that is no total's.",
+    "taken_as_games": f"{_COUNTED} as games, though they equal a maximum, mean or the like of other rows. "
+    "Remove any that is not a game.",
     "possible_remarks": f"{_COUNTED} that start with #. Start a comment with # and a space, and "
     "a name without #.",
     "taken_as_this_game": f"{_COUNTED} by taking {{names:names}} to be this game.",
