@@ -43,7 +43,7 @@ class Site:
             *self.flags,
         ]
         with (self.folder / "stderr").open("a") as errors:
-            self.workspace = subprocess.Popen(
+            self.process = subprocess.Popen(
                 [sys.executable, "-m", "balance", *map(str, words)],
                 stdout=subprocess.PIPE,
                 stderr=errors,
@@ -51,24 +51,24 @@ class Site:
                 cwd=self.folder,
                 env=os.environ | self.variables,
             )
-        first = self.workspace.stdout.readline()
+        first = self.process.stdout.readline()
         assert " is at " in first, (self.folder / "stderr").read_text()
         self.url = first.split()[-1]
         self.port = urllib.parse.urlsplit(self.url).port
 
     def organiser_password(self):
-        return self.workspace.stdout.readline().split()[-1]
+        return self.process.stdout.readline().split()[-1]
 
     def workers(self):
-        return psutil.Process(self.workspace.pid).children(recursive=True)
+        return psutil.Process(self.process.pid).children(recursive=True)
 
     def kill(self):
         """Returns the processes that outlive the server."""
-        if self.workspace.poll() is not None:
+        if self.process.poll() is not None:
             return []
         family = self.workers()
-        self.workspace.kill()
-        self.workspace.communicate()
+        self.process.kill()
+        self.process.communicate()
         deadline = time.monotonic() + 15
         while (family := list(filter(_is_alive, family))) and time.monotonic() < deadline:
             time.sleep(0.05)

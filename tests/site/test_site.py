@@ -12,18 +12,26 @@ from balance.agents import sandboxed
 from balance.site import uploads
 
 PERFECT = "def act(observation):\n    return max(int(observation[0]) % 4 - 1, 0)  # SECRET\n"
-# Its last move varies, or many more games would be played to show that a match only repeats itself.
+# It wins whenever it starts, as PERFECT does, so they tie. Its other games vary, which saves the many more
+# that would be played to show that a match only repeats itself.
 SLOW = """import random, time
 
 def act(observation):
-    time.sleep(0.1)
-    return random.randrange(3) if observation[0] == 4 else 0
+    time.sleep(0.05)
+    left = int(observation[0]) % 4
+    return left - 1 if left else random.randrange(3)
 """
+
+
+def replace_bot(site, submission, source):
+    site.rows(
+        f"UPDATE site_upload SET content = x'{source.encode().hex()}' WHERE submission_id = {submission}"
+    )
 
 
 @pytest.fixture(scope="module")
 def site(need_sandbox, start_site):
-    return start_site("nim", "--episodes", 2)
+    return start_site("nim", "--episodes", 4)
 
 
 @pytest.fixture(scope="module")
@@ -58,18 +66,16 @@ def test_no_one_reads_anothers_code_or_acts_as_another(site, rivals):
 @pytest.mark.long
 def test_a_bots_error_in_a_match_is_for_its_owner_alone_and_costs_it_the_games(site, rivals):
     ann, cy = rivals[0], site.visitor("cy")
-    cy.submit("bot.py", SLOW.replace("0.1", "0"))
+    cy.submit("bot.py", PERFECT)
     site.wait_until_idle()
-    failing = (
-        b"def act(observation):\n    raise KeyError('SECRET')"  # as one that fails only now and then would
-    )
-    site.rows(f"UPDATE site_upload SET content = x'{failing.hex()}' WHERE submission_id = 3")
+    # As one that fails only now and then would.
+    replace_bot(site, 3, "def act(observation):\n    raise KeyError('SECRET')")
     page = cy.post("entrants/1/challenge/").path
     site.wait_until_idle()
     assert "SECRET" in cy.get(page).text
-    assert "cy forfeited 2 games" in ann.get(page).text
+    assert "cy forfeited 4 games" in ann.get(page).text
     assert "SECRET" not in ann.text + site.visitor().get("matches/").text
-    assert site.rows("SELECT rating < 1000, games FROM site_entrant WHERE id = 3") == [(1, 2)]
+    assert site.rows("SELECT rating < 1000, games FROM site_entrant WHERE id = 3") == [(1, 4)]
 
 
 @pytest.mark.long
@@ -90,6 +96,14 @@ def test_uploads_have_limits_of_kind_size_and_rate(site, rivals):
     assert "20 times an hour" in dee.submit("bot.py", PERFECT).text
 
 
+def after_a_win_and_a_loss(first, second):
+    """Two Elo ratings after just two games, since games that repeat those are not rated."""
+    for points in (1, 0):
+        gain = 32 * (points - 1 / (1 + 10 ** ((second - first) / 400)))
+        first, second = first + gain, second - gain
+    return [first, second]
+
+
 @pytest.mark.long
 def test_killing_the_server_in_mid_match_loses_nothing_and_counts_nothing_twice(site, rivals):
     ann, bo = rivals
@@ -100,16 +114,32 @@ def test_killing_the_server_in_mid_match_loses_nothing_and_counts_nothing_twice(
     version = bo.submit("next.py", PERFECT).path
     assert site.kill() == []
     assert site.rows(f"SELECT status FROM site_match WHERE id >= {first}") == [("done",), ("running",)]
+    replace_bot(site, 2, PERFECT)  # so the match that is played anew repeats the same two games
     site.start()
     site.wait_until_idle()
     assert "Validated." in bo.get(version).text
-    assert site.rows("SELECT games FROM site_entrant WHERE id = 1") == [(before + 4,)]
-    (_, after_first), (before_second, _) = site.rows(
+    assert site.rows("SELECT games FROM site_entrant WHERE id = 1") == [(before + 8,)]
+    (_, after_first), (before_second, after_second) = site.rows(
         f"SELECT before, after FROM site_match WHERE id >= {first}"
     )
     assert json.loads(after_first) == json.loads(before_second)
+    assert json.loads(after_second) == pytest.approx(after_a_win_and_a_loss(*json.loads(before_second)))
     assert site.rows("SELECT round(avg(rating), 6) FROM site_entrant") == [(1000,)]
     assert "two, one, three" in ann.get(pages[1]).text  # a game that cannot be drawn is replayed in words
+
+
+@pytest.mark.long
+def test_a_tied_bout_gets_three_tie_breaks_and_then_goes_to_the_higher_seed(need_sandbox, start_site):
+    site = start_site("nim", "--episodes", 2)
+    for name in ("ann", "bo"):
+        site.visitor(name).submit("bot.py", SLOW.replace("0.05", "0"))
+    site.wait_until_idle()
+    site.rows("UPDATE site_entrant SET rating = 1100 WHERE id = 2")
+    organiser = site.visitor().post("login/", username="organiser", password=site.organiser_password())
+    organiser.post("organise/", action="start")
+    ((points,),) = site.wait_for("SELECT points FROM site_match WHERE id = 1 AND status = 'done'")
+    assert (json.loads(points), "bo won." in organiser.get("matches/1/").text) == ([4, 4], True)
+    assert site.kill() == []  # the final would only tie again
 
 
 @pytest.mark.long
