@@ -98,29 +98,41 @@ def leave_out_trials(monkeypatch):
     monkeypatch.setattr("balance.studies.population.simulation._USUAL_MOST", 24)
 
 
+def examples_to_run(page):
+    examples = commands_in(shell_blocks(page))
+    return [words for words in examples if not any(mark in " ".join(["balance", *words]) for mark in NOT_RUN)]
+
+
+def first_example(name):
+    """The page and the words of a command's first example, among those that run by default."""
+    pages = (page for page in PAGES if page.name not in SLOW)
+    return next((page, words) for page in pages for first, *words in examples_to_run(page) if first == name)
+
+
+def runs_of_pages():
+    """By default only each command's first example runs whole. With `-m slow`, every example does."""
+    for page in filter(examples_to_run, PAGES):
+        if page.name not in SLOW:
+            yield pytest.param(page, False, id=page.name)
+        yield pytest.param(page, True, id=f"{page.name}-whole", marks=pytest.mark.slow)
+
+
 @pytest.mark.long
-@pytest.mark.parametrize(
-    "page",
-    [
-        pytest.param(page, id=page.name, marks=[pytest.mark.slow] * (page.name in SLOW))
-        for page in PAGES
-        if commands_in(shell_blocks(page))
-    ],
-)
-def test_a_pages_commands_run_in_small_form(cli, page, need_program, monkeypatch):
-    if page.name not in SLOW:
-        leave_out_trials(monkeypatch)
+@pytest.mark.parametrize(("page", "is_whole"), list(runs_of_pages()))
+def test_a_pages_commands_run_in_small_form(cli, page, is_whole, need_program):
     if page.name == "programs.md":
         need_program("node")
     lay_out(page)
-    for name, *words in commands_in(shell_blocks(page)):
-        if not any(mark in " ".join(["balance", name, *words]) for mark in NOT_RUN):
-            if "--player" in words:  # who practises at every value of a user's game
-                words = [re.sub(r":x2$", ":x16", word) for word in words]
+    for name, *words in examples_to_run(page):
+        with pytest.MonkeyPatch.context() as patch:
+            if not is_whole and (page, words) != first_example(name):
+                leave_out_trials(patch)
+                if "--player" in words:  # who practises at every value of a user's game
+                    words = [re.sub(r":x2$", ":x16", word) for word in words]
             outcome = cli(name, *words, *smaller(name, words))
-            may_say_no = name in ("solve", "check", "diff", "tune", "levels")
-            assert outcome.code in (0, 1 * may_say_no), (name, words, outcome.err)
-            assert outcome.out
+        may_say_no = name in ("solve", "check", "diff", "tune", "levels")
+        assert outcome.code in (0, 1 * may_say_no), (name, words, outcome.err)
+        assert outcome.out
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
