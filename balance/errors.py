@@ -1,7 +1,8 @@
 """The errors that users see. Each message names the cause and the fix."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
+from typing import TypedDict
 
 # For a failure that may come from the way that we run a game.
 TRY_PLAINLY = "See whether it also fails outside balance."
@@ -13,6 +14,22 @@ class BalanceError(Exception):
 
 class InputError(BalanceError, ValueError):
     """The request cannot be carried out as given."""
+
+
+class OpenQuestion(TypedDict):
+    """Something about a game that trial play did not settle, and that one line of its spec answers."""
+
+    key: str  # of the spec
+    question: str
+    candidates: list[str | bool | list[str]]  # values for the key, the likeliest first
+
+
+class OpenQuestions(InputError):
+    """A game cannot be played until `questions` about it are answered. `game` names its script or spec."""
+
+    def __init__(self, message: str, questions: Sequence[OpenQuestion] = (), game: str = "") -> None:
+        super().__init__(message)
+        self.questions, self.game = list(questions), game
 
 
 class RunError(BalanceError, RuntimeError):

@@ -3,6 +3,8 @@
 import math
 from typing import Any
 
+from balance import api
+from balance.cli import asking
 from balance.cli.command import command, typed_value
 from balance.cli.flags import Flag, Positional
 from balance.cli.output import print_lines, print_table
@@ -49,6 +51,15 @@ def _print_game(game: Any) -> None:
         print_lines(f"{label}: {', '.join(game[key])}")
     if game["checks"]:
         print_lines("", "It follows the protocol:", *(f"  {check}" for check in game["checks"]))
+    _print_questions(game["questions"], typed_value("game"))
+
+
+def _print_questions(open_questions: list[Any], reference: str) -> None:
+    if open_questions:
+        from balance.unedited import questions
+
+        lines = [*questions.in_words(open_questions), questions.how_to_answer(reference)]
+        print_lines("", "No agent plays until this is answered:", *lines)
 
 
 def _bounds(param: Any) -> str:
@@ -57,30 +68,51 @@ def _bounds(param: Any) -> str:
 
 
 @command(
-    game=Positional("FILE|LANGUAGE"), out=Flag("FILE.toml", "The spec to write. [default: the game's name]")
+    game=Positional("FILE|SPEC|LANGUAGE"),
+    out=Flag("FILE.toml", "The spec to write. [default: the game's name]"),
 )
 def init(result: Any) -> None:
     """Write a spec for your game.
 
-    A pygame script is played briefly, and each guess about it can be corrected in the spec. For javascript,
-    lua or csharp, or a file in one of them, it also writes the one file that the game must include.
+    A pygame script is played briefly, and each guess about it can be corrected in the spec. A page
+    shows what was understood, and asks what is unsure. Given a spec, it writes that page again. For
+    javascript, lua or csharp, or a file in one of them, it writes the one file that the game must include.
 
     \b
     Examples:
       balance init games/breakout/breakout.py
+      balance init games/breakout/breakout.py --play
       balance init javascript --out mine/game.toml
     """
-    if result["picture"] is None:
+    if result["page"] is None:
         from balance.command_line import command_line
 
         print_lines(f"Spec: {result['spec']}", *(f"Also written: {path}" for path in result["files"]), "")
         print_lines(*result["guesses"].values(), f"To check it: {command_line('games')} {result['spec']}")
         return
-    guesses = [f"  {guess[0].upper()}{guess[1:]}." for guess in result["guesses"].values()]
-    print_lines("Guessed:", *guesses, "")
+    _print_understood(result)
+    if (
+        result["questions"]
+        and asking.has_person()
+        and asking.ask(str(result["spec"]), result["questions"])[0]
+    ):
+        from balance.cli.terminal import showing_progress
+
+        with showing_progress():
+            result = api.init(result["spec"])
+        print_lines("")
+        _print_understood(result)
+
+
+def _print_understood(result: Any) -> None:
+    if guesses := [f"  {guess[0].upper()}{guess[1:]}." for guess in result["guesses"].values()]:
+        print_lines("Guessed:", *guesses, "")
     if result["params"]:
         print_lines(f"Likely parameters: {', '.join(result['params'])}", "")
-    print_lines(f"Spec: {result['spec']}", f"What the agent sees: {result['picture']}")
+    labels = {"spec": "Spec", "recording": "Recording", "picture": "What the agent sees"}
+    labels |= {"page": "What was understood"}
+    print_lines(*(f"{label}: {result[key]}" for key, label in labels.items() if result[key]))
+    _print_questions(result["questions"], str(result["spec"]))
 
 
 @command(

@@ -7,9 +7,10 @@ from typing import Any
 import click
 
 from balance import api
-from balance.cli import output
+from balance.cli import asking, output
 from balance.cli.completion import CompletedText
 from balance.cli.flags import FLAGS, Flag, Positional
+from balance.errors import InputError, OpenQuestions
 from balance.version import __version__
 
 _debug = click.option(
@@ -54,13 +55,10 @@ def command(
         starred = [argument.name for argument in arguments if argument.kind == argument.VAR_POSITIONAL]
 
         def call_and_print(as_json: bool = False, **values: Any) -> int:
-            from balance.cli.terminal import showing_progress
-
             unnamed = values.pop(starred[0]) if starred else ()
             # What was not typed is left to the function's defaults.
             named = {key: value for key, value in values.items() if value not in (None, ())}
-            with showing_progress():
-                result = getattr(api, name)(*unnamed, **named)
+            result = _call(getattr(api, name), unnamed, named, may_ask=not as_json and asking.has_person())
             if as_json and to_json:
                 output.print_json(to_json(result))
             else:
@@ -73,6 +71,28 @@ def command(
         return _debug(cli.command(name, params=params, help=print_text.__doc__)(call_and_print))
 
     return add
+
+
+def _call(function: Callable[..., Any], unnamed: Any, named: dict[str, Any], may_ask: bool) -> Any:
+    """Call a command's function. With `may_ask`, open questions about its game are asked, and it goes on."""
+    from balance.cli.terminal import showing_progress
+
+    try:
+        with showing_progress():
+            return function(*unnamed, **named)
+    except OpenQuestions as unsure:
+        if not may_ask:
+            raise
+        spec, goes_on = asking.ask(unsure.game, unsure.questions)
+        if spec is None:
+            raise
+        if named.get("game") == unsure.game:
+            named = named | {"game": str(spec)}
+        elif not unsure.game.lower().endswith(".toml"):  # another file, such as a sweep's, names the script
+            raise InputError(
+                f"Name {spec} as the game in place of {unsure.game}, and run this again."
+            ) from None
+    return _call(function, unnamed, named, may_ask=goes_on)
 
 
 def typed_value(name: str) -> Any:

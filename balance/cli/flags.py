@@ -56,6 +56,7 @@ FLAGS = {
     "out": Flag("FILE", "Also write a .html, .png, .svg or .csv report."),
     "params": Flag("NAME VALUES", spelling="--param"),
     "path": Flag("PATH", "Evaluation path: compiled (default for built-in games) or general."),
+    "play": Flag("", "First play one game yourself, in a window, to show how it is played."),
     "player": Flag("P", f"{PLAYERS} [default: perfect]"),
     "players": Flag("P", f"{PLAYERS} Repeatable. [default: perfect]", repeatable=True, spelling="--player"),
     "playtests": Flag("FILE.csv", "People's scores to draw too.", repeatable=True, spelling="--playtest"),

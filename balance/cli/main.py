@@ -24,7 +24,7 @@ from balance.cli import (  # noqa: F401 (importing them adds their commands)
     windows,
 )
 from balance.cli.command import cli
-from balance.errors import BalanceError, InputError, shorten
+from balance.errors import BalanceError, InputError, OpenQuestions, shorten
 
 _BAD_INPUT, _FAILED, _INTERRUPTED, _TERMINATED = 2, 3, 130, 143
 _was_terminated = threading.Event()  # an exception could not tell: Ray replaces it with one of its own
@@ -67,6 +67,9 @@ def execute(arguments: list[str]) -> int:
     except Exception as error:
         if "--debug" in arguments:
             traceback.print_exc()
+        if isinstance(error, OpenQuestions):  # whose lines are there to be copied into a spec
+            click.echo(f"Error: {error}", err=True)
+            return _BAD_INPUT
         if isinstance(error, BalanceError):
             return _fail(f"Error: {error}", _BAD_INPUT if isinstance(error, InputError) else _FAILED)
         return _fail(f"Error: {shorten(repr(error), 300)}. Run again with --debug to see where.", _FAILED)

@@ -18,7 +18,7 @@ def calibrate(fit: Any) -> None:
     """Fit a player to people's scores, or a population to their wins.
 
     The CSV or xlsx file needs scores, attempts and wins, or level events; and a column for each parameter
-    that was changed.
+    that was changed. A NAME.play.json from `balance init --play` counts as one game.
 
     \b
     Examples:

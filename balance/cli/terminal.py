@@ -21,6 +21,8 @@ class _Terminal(progress.Listener):
         self.bars = Progress(*columns, console=self._console, transient=True, redirect_stdout=False)
         self._tasks: dict[str, TaskID] = {}
         self._printed: dict[str, float] = {}
+        self._phase: TaskID | None = None
+        self._phase_due = math.inf  # when a phase is next worth a line, where there is no terminal
 
     def say(self, text: str) -> None:
         self._console.print(text)
@@ -40,6 +42,21 @@ class _Terminal(progress.Listener):
         elif seconds_left and time.monotonic() - self._printed.get(task, -math.inf) > _SECONDS_BETWEEN_LINES:
             self._printed[task] = time.monotonic()
             self.say(f"{task}: {status}")
+
+    def phase(self, text: str) -> None:
+        if not self._console.is_terminal:
+            if is_due := bool(text) and time.monotonic() > self._phase_due:
+                self.say(f"{text}...")
+            if is_due or not text or self._phase_due == math.inf:
+                self._phase_due = time.monotonic() + _SECONDS_BETWEEN_LINES if text else math.inf
+            return
+        if self._phase is not None:
+            self.bars.remove_task(self._phase)
+        self._phase = self.bars.add_task(text, total=None, status="") if text else None
+        if text:
+            self.bars.start()
+        elif not self._tasks:
+            self.bars.stop()
 
 
 @contextmanager

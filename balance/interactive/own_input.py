@@ -17,14 +17,13 @@ from balance.params import Values
 from balance.stand_ins.pygame_input import KEY_CODES
 
 REST_SECONDS = 0.6  # a last panicked press should not start the next episode
-_DRIVER = "SDL_VIDEODRIVER"
 
 
 def episodes(game: Game, changes: Values, seeds: range) -> Iterator[Ending]:
     """Let a person play an episode on each seed until they quit, and yield how each one ends."""
     assert game.workspace is not None
     try:
-        endings = child.stream(game.workspace, _play, game, changes, seeds, os.environ.get(_DRIVER))
+        endings = child.stream(game.workspace, _play, game, changes, seeds, os.environ.get(window.DRIVER))
         yield from filter(None, endings)
     except child.Lost as lost:
         raise RunError(f"{game.name} stopped: {lost}. The episodes before this one are recorded.") from None
@@ -35,9 +34,7 @@ def _play(game: Game, changes: Values, seeds: range, driver: str | None) -> Iter
     with game.make(changes, render=True) as env:
         env.reset(seed=seeds[0])
         size = _surface(env).get_size()
-        pygame.display.quit()  # the game has drawn off screen so far
-        os.environ.pop(_DRIVER, None)
-        os.environ.update({_DRIVER: driver} if driver else {})
+        window.leave_hidden_display(driver)
         presses = dict.fromkeys(press for action in game.actions.names[1:] for press in action.split("+"))
         hint = ", ".join(dict.fromkeys("mouse" if press.startswith("mouse") else press for press in presses))
         last: list[str] = []

@@ -9,6 +9,7 @@ from balance.builtin import canvas
 from balance.builtin.canvas import pygame
 from balance.errors import InputError
 
+DRIVER = "SDL_VIDEODRIVER"
 _MAX_LAG_SECONDS = 0.1  # after a longer stall the game resumes, and does not rush to catch up
 
 
@@ -32,14 +33,25 @@ class Window:
             self._screen.blit(band, (0, frame.get_height() * 0.68))
         pygame.display.flip()
 
+    def resize(self, size: tuple[int, int]) -> None:
+        """Give the window this size, if it has another."""
+        if size != self._screen.get_size():
+            self._screen = pygame.display.set_mode(size)
+
+    def events(self) -> list[pygame.event.Event]:
+        """Return the window's events since the last call. Closing the window sets `closed`."""
+        events = pygame.event.get()
+        self.closed = self.closed or any(event.type == pygame.QUIT for event in events)
+        return events
+
     def key_events(self) -> list[tuple[int, bool]]:
         """Return each key or button event since the last call, as the key and whether it went down.
 
         Esc, or closing the window, sets `closed`.
         """
         keys = []
-        for event in pygame.event.get():
-            if event.type == pygame.QUIT or (event.type == pygame.KEYDOWN and event.key == pygame.K_ESCAPE):
+        for event in self.events():
+            if event.type == pygame.KEYDOWN and event.key == pygame.K_ESCAPE:
                 self.closed = True
             elif event.type in (pygame.KEYDOWN, pygame.KEYUP):
                 keys.append((event.key, event.type == pygame.KEYDOWN))
@@ -58,13 +70,20 @@ class Window:
         return time.perf_counter() - self._due > _MAX_LAG_SECONDS / 4
 
 
+def leave_hidden_display(driver: str | None) -> None:
+    """In a game's process, which draws off screen, let the next window use the user's own video driver."""
+    pygame.display.quit()
+    os.environ.pop(DRIVER, None)
+    os.environ.update({DRIVER: driver} if driver else {})
+
+
 @contextmanager
 def opened(title: str, size: tuple[int, int], without_screen: str) -> Iterator[Window]:
     """Open a window for a `with` block. With no display, raise InputError with the hint `without_screen`."""
     try:
         try:
             pygame.display.init()
-            if pygame.display.get_driver() in ("offscreen", "dummy") and "SDL_VIDEODRIVER" not in os.environ:
+            if pygame.display.get_driver() in ("offscreen", "dummy") and DRIVER not in os.environ:
                 raise pygame.error("there is no screen")
             pygame.display.set_caption(title)
             screen = pygame.display.set_mode(size)

@@ -25,7 +25,7 @@ from typing import IO, Any
 import cloudpickle
 import psutil
 
-from balance import usercode
+from balance import progress, usercode
 from balance.errors import BalanceError, RunError
 from balance.isolation import family, machine
 from balance.stand_ins import pygame_install
@@ -126,7 +126,10 @@ class _Child:
                 self._process.kill()
                 code = self._process.wait()
                 raise Lost(False, f"the game's process died with exit code {code}", state["turn"])
-            if kind in state:
+            if kind == "phase":
+                _local.has_phase = True
+                say_phase(content)
+            elif kind in state:
                 state[kind] = content
             elif kind != "beat":
                 self._answers += 1
@@ -199,6 +202,8 @@ def stream(
             workspace.require_sound()
             raise
         finally:
+            if vars(_local).pop("has_phase", False):
+                say_phase("")
             if kind in ("item", "restart"):
                 close()
         workspace.require_sound()  # first, since the game may have failed for want of a file
@@ -272,6 +277,14 @@ def allow_memory(most: int | None) -> None:
     """Set this child's memory limit to `most` bytes for the current request. None keeps the usual limit."""
     if _outbox is not None and most:
         _send("memory", most)
+
+
+def say_phase(text: str) -> None:
+    """Show on the user's terminal what this child is doing, until the next call or the request's end."""
+    if _outbox is None:
+        progress.listener().phase(text)
+    else:
+        _send("phase", text)
 
 
 def say_turn(player: int) -> None:

@@ -18,6 +18,7 @@ from PIL import Image
 from balance.analysis.recommendations import Edit
 from balance.reports import style
 from balance.reports.table import Table
+from balance.reports.templating import environment
 
 VEGA_LITE = "_".join(alt.SCHEMA_VERSION.split(".")[:2])
 
@@ -149,8 +150,7 @@ def _with_warnings(chart: Any, section: Section) -> Any:
 
 @cache
 def _template() -> jinja2.Template:
-    loader = jinja2.PackageLoader("balance.reports")
-    pages = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    pages = environment()
     # The page sets the headings as HTML, which wraps on a narrow screen where a chart's title cannot.
     pages.filters["spec"] = lambda chart: style.configured(
         chart.properties(title="", width="container" if chart.width == style.WIDTH else chart.width)

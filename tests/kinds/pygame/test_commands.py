@@ -1,7 +1,6 @@
 """Commands take a script as it is, and say what to do where they cannot."""
 
 import json
-import tomllib
 from pathlib import Path
 
 import pytest
@@ -29,21 +28,9 @@ def test_a_sweep_says_what_was_guessed_follows_an_edit_and_is_replayed(write_gam
     assert balance.sweep(path, {"LIFETIME": [25, 55]}, **FEW)["score"].max() == 10
 
 
-def test_init_writes_a_spec_that_plays_as_the_script_does(write_game, cli, refused):
-    outcome = cli("init", write_game(main="say('Press a key')\nwait_for_key()\nplay()"))
-    assert outcome.code == 0 and "The controls are left, right." in outcome.out
-    spec = tomllib.loads(Path("game.toml").read_text())
-    assert (spec["start"], spec["actions"], spec["score"]) == (["space"], ["left", "right"], "play.score")
-    assert Image.open("game-sees.png").width > 600
-    assert balance.sweep("game.toml", {"LIFETIME": 55}, **FEW)["score"].mean() == 5
-    assert "exists already" in refused("init", "game.py")
-
-
 @pytest.mark.parametrize(
     ("gaps", "message"),
     [
-        ({"steer": ""}, 'The controls of game were not found.*actions = ."left"'),
-        ({"death": "rock.y = age = 0"}, "The end of game was not found.*over = "),
         ({"top": "import no_such_module"}, r"no_such_module.*game.py, line 10.*Install"),
         ({"gain": "score += 1 / 0"}, r"ZeroDivisionError.*game.py, line 35"),
         ({"gain": "while True: pass", "spec": "timeout = 0.5"}, r"game.py, line 35"),
