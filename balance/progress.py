@@ -35,6 +35,9 @@ class Listener:
     def update(self, task: str, done: int, total: int, seconds_left: float | None, note: str = "") -> None:
         """Receive the progress of a task: `done` of `total`, with `note` naming what is counted."""
 
+    def phase(self, text: str) -> None:
+        """Receive the name of the present phase of work whose length is unknown; empty when it is over."""
+
 
 _listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
 
@@ -82,6 +85,9 @@ class Relay(Listener):
 
     def update(self, task: str, done: int, total: int, seconds_left: float | None, note: str = "") -> None:
         self._other.update(task, done, total, seconds_left, note)
+
+    def phase(self, text: str) -> None:
+        self._other.phase(text)
 
 
 class _EachOnce(Relay):

@@ -122,7 +122,7 @@ def refused(cli):
     def run(*words):
         outcome = cli(*words)
         assert (outcome.code, outcome.out) == (2, ""), outcome
-        (line,) = outcome.err.splitlines()
+        (line,) = (line for line in outcome.err.splitlines() if not line.endswith("..."))  # but for progress
         return line
 
     return run

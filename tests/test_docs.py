@@ -30,7 +30,15 @@ SMALLER = {
 }
 SMALLER_SPEC = {"episodes": 4, "steps": 1000, "trials": 2, "levels": 2}
 # A window and a site, which have tests of their own; a study's winner, which test_tune uses; and stand-ins.
-NOT_RUN = ("balance play", "balance serve", "--sandbox", "runs/tune-", "my_package", "mygame.py")
+NOT_RUN = (
+    "balance play",
+    ".toml --play",
+    "balance serve",
+    "--sandbox",
+    "runs/tune-",
+    "my_package",
+    "mygame.py",
+)
 # Their commands train many agents, or search. Each kind also runs, from other files, in a test of its own.
 SLOW = ("turns.md", "appearance.md", "thesis.md", "tuning.md", "review.md")
 

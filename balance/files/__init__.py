@@ -93,9 +93,9 @@ def _reading(path: Path, limit: int) -> Iterator[None]:
         raise InputError(f"Cannot read {shorten(path, 300)}: {error.strerror}. Check the path.") from None
 
 
-def read_json(path: Path, newest_version: int) -> dict[str, Any] | None:
+def read_json(path: Path, newest_version: int, limit: int = MAX_TEXT_BYTES) -> dict[str, Any] | None:
     """Return the JSON object in a file, or None if it holds none. A newer format version is refused."""
-    text = read_text(path)
+    text = read_text(path, limit)
     size_limits.check_json(path, text)
     try:
         table = json.loads(text)

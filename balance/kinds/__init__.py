@@ -4,7 +4,7 @@ import pkgutil
 from collections.abc import Callable, Sequence
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, TypedDict, cast
+from typing import TYPE_CHECKING, NamedTuple, TypedDict
 
 from balance.errors import InputError, pick
 
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 class InitResult(TypedDict):
-    """What `balance init` reports: the files that it wrote, what it guessed about the game, and warnings."""
+    """What `Kind.init` reports: the files that it wrote, what it guessed about the game, and warnings."""
 
     spec: Path
     picture: Path | None  # of what an agent sees
@@ -33,6 +33,7 @@ class Kind(NamedTuple):
     syntax: str = ""  # of such a reference
     is_fallback: bool = False  # if so, it takes only what no other kind recognises
     init: Callable[[str, Path | None], InitResult] | None = None  # writes a spec for a game, at that path
+    host: "Callable[[str, str | None], Host] | None" = None  # if its games are played unedited
 
 
 def host_kind(
@@ -48,12 +49,7 @@ def host_kind(
 
         return load.load(host(reference, score))
 
-    def init(reference: str, out: Path | None) -> InitResult:
-        from balance.unedited import init
-
-        return cast(InitResult, init.init(host(reference, None), out))
-
-    return Kind(load, recognises=recognises, syntax=syntax, init=init)
+    return Kind(load, recognises=recognises, syntax=syntax, host=host)
 
 
 def all_kinds() -> dict[str, Kind]:
@@ -71,9 +67,20 @@ def is_users(reference: str) -> bool:
     return any(kind.recognises(reference) for kind in all_kinds().values())
 
 
+def host_of(reference: str) -> "Host | None":
+    """Return the host that runs the game that `--game` names; None unless that game is played unedited."""
+    kind = _recognising(reference)
+    return kind.host(reference, None) if kind and kind.host else None
+
+
+def _recognising(reference: str) -> Kind | None:
+    in_turn = sorted(all_kinds().values(), key=lambda kind: kind.is_fallback)
+    return next((kind for kind in in_turn if kind.recognises(reference)), None)
+
+
 def init(reference: str, out: Path | None) -> InitResult:
-    """Write a TOML file of settings for the user's game that `reference` names, for `balance init`."""
-    writers = [kind for kind in all_kinds().values() if kind.init]
+    """Write a TOML file of settings for a user's game that has no host, for `balance init`."""
+    writers = [kind for kind in all_kinds().values() if kind.init or kind.host]
     for kind in writers:
         if kind.init and kind.recognises(reference):
             return kind.init(reference, out)
@@ -83,9 +90,8 @@ def init(reference: str, out: Path | None) -> InitResult:
 
 def load(reference: str, score: str | None = None) -> "Game":
     """Load the game that `--game` names. `score`, if given, overrides what counts as its score."""
-    for kind in sorted(all_kinds().values(), key=lambda kind: kind.is_fallback):
-        if kind.recognises(reference):
-            return kind.load(reference, score)
+    if kind := _recognising(reference):
+        return kind.load(reference, score)
     syntax = ", or ".join(kind.syntax for kind in all_kinds().values() if kind.syntax)
     name = pick("game", reference, shipped := names(), f"; or give your own as {syntax}")
     return shipped[name].load(name, score)

@@ -17,7 +17,7 @@ import numpy as np
 from balance import files
 from balance.caveats import Caveat
 from balance.errors import InputError, shorten
-from balance.sheets import csv_rows, totals, workbooks
+from balance.sheets import csv_rows, recorded, totals, workbooks
 from balance.sheets.csv_rows import Row
 from balance.sheets.text import MAX_NUMBER, column_name, is_number, number_or_nan
 
@@ -166,8 +166,12 @@ def read(path: Path, header_in: Callable[[list[list[str]]], int | None]) -> Shee
                 return first.index(tried[at])
         return None
 
-    if workbooks.is_workbook(path):
-        rows = workbooks.rows(path, lambda rows: find_header(rows) is not None)
+    if (is_recording := recorded.is_recording(path)) or workbooks.is_workbook(path):
+        rows = (
+            recorded.rows(path)
+            if is_recording
+            else workbooks.rows(path, lambda rows: find_header(rows) is not None)
+        )
         header = find_header(rows)
         return None if header is None else Sheet(path, ",", rows, header)  # its numbers have decimal points
     text, errors = files.read_text(path, MAX_BYTES), []

@@ -5,7 +5,9 @@ from typing import Any, TypedDict
 
 from balance import builtin, files, kinds
 from balance.agents.agent import ALGORITHMS, SEARCH
+from balance.caveats.wording import warn
 from balance.envs import recipes
+from balance.errors import OpenQuestion
 from balance.game.protocol import Game, OwnProcess
 from balance.isolation import child
 from balance.params import Values
@@ -29,15 +31,27 @@ class Description(TypedDict):
     actions: list[str]
     causes: list[str]
     checks: list[str]  # for a program, the checks of the protocol that it passed
+    questions: list[OpenQuestion]  # that must be answered before it can be played
 
 
 @child.closing()
 def games(game: files.PathLike | None) -> list[Description]:
     """Return a description of the named game, or of every built-in game if none is named."""
-    return [_describe(kinds.load(os.fspath(name))) for name in ([game] if game else builtin.names())]
+    return [_describe(*_load(os.fspath(name))) for name in ([game] if game else builtin.names())]
 
 
-def _describe(game: Game) -> Description:
+def _load(reference: str) -> tuple[Game, list[OpenQuestion]]:
+    """Return a game and the open questions about it, which do not stop its numbers from being listed."""
+    if (host := kinds.host_of(reference)) is None:
+        return kinds.load(reference), []
+    from balance.unedited import load, questions
+
+    game, guesses = load.examine(host)
+    warn(*game.notes)
+    return game, questions.listed(guesses)
+
+
+def _describe(game: Game, questions: list[OpenQuestion]) -> Description:
     agents = [name for name in ALGORITHMS if lookup.shipped_folder(game, name).is_dir()] + ["random"]
     if game.has_scripted_player:
         agents.append("scripted")
@@ -59,4 +73,5 @@ def _describe(game: Game) -> Description:
         "actions": list(game.actions.names),
         "causes": list(game.endings.causes),
         "checks": game.check() if isinstance(game, OwnProcess) else [],
+        "questions": questions,
     }

@@ -5,7 +5,7 @@ import re
 from dataclasses import replace
 
 from balance.caveats import Caveat
-from balance.caveats.wording import sentence, warn
+from balance.caveats.wording import warn
 from balance.errors import TRY_PLAINLY, InputError, pick
 from balance.hosts import expressions, keys
 from balance.hosts.code import Number
@@ -18,6 +18,7 @@ from balance.schema import RESERVED, Actions, Endings, Score
 from balance.spaces import Spaces
 from balance.understanding import cache
 from balance.understanding.rules import SECONDS, WON, Guesses, Rules
+from balance.unedited import questions
 from balance.unedited.game import ForecastableUneditedGame, UneditedGame
 from balance.workspace import Workspace, current
 
@@ -29,11 +30,10 @@ _FIRST_FRAME_SECONDS = 10.0
 def load(host: Host) -> UneditedGame:
     """Load a user's game, guessing how it is played, and warn of what was guessed.
 
-    If its controls or its ending were not found, raise InputError with the line to add to its TOML spec.
+    If anything is unsure, raise OpenQuestions with the lines of a spec that would answer them.
     """
     game, guesses = examine(host)
-    if missing := missing_parts(host.project, guesses, host.project.spec_name):
-        raise InputError(" ".join(map(sentence, missing)))
+    questions.require_answered(host.project, guesses)
     warn(*game.notes)  # now, since a wrong guess would spoil a training
     return game
 
@@ -41,7 +41,7 @@ def load(host: Host) -> UneditedGame:
 def examine(host: Host) -> tuple[UneditedGame, Guesses]:
     """Work out how a game is played, in a child process, and return the game and what was guessed.
 
-    It is no error here if the controls or the ending were not found.
+    It is no error here if questions are open.
     """
     project = host.project
     _require_valid(host)
@@ -175,15 +175,6 @@ def guessed_parts(project: Project, guesses: Guesses) -> dict[str, Caveat]:
         name = rules.kinds[rules.avatar].name if rules.avatar is not None else ""
         parts["avatar"] = Caveat("guessed_avatar", avatar=name) if name else Caveat("guessed_no_avatar")
     return parts
-
-
-def missing_parts(project: Project, guesses: Guesses, spec: str) -> list[Caveat]:
-    """Return a warning if the game's controls or ending were not found, saying to add them to `spec`."""
-    if not guesses.rules.actions[1:]:
-        return [Caveat("no_controls", game=project.name, spec=spec)]
-    if project.spec.over is None and not guesses.signs:
-        return [Caveat("no_end", game=project.name, spec=spec)]
-    return []
 
 
 def _notes(project: Project, guesses: Guesses) -> list[Caveat]:

@@ -5,6 +5,8 @@ import json
 import os
 import subprocess
 import time
+import tomllib
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -14,8 +16,11 @@ from PIL import Image, ImageSequence
 import balance
 from balance import builtin, kinds
 from balance.envs.builtin_env import BuiltinEnv
+from balance.hosts.recording import Recording
 from balance.interactive.person import Keyboard
 from balance.interactive.record import Playtest
+from balance.isolation import child
+from balance.workspace import Workspace
 
 
 @pytest.fixture
@@ -82,6 +87,78 @@ def test_a_pygame_script_is_played_with_its_own_keys(person, root):
         bot = balance.watch(game, agent="left.py:act", set={"LIVES": 1}, seed=0, seconds=0.1, out="b.gif")
     assert (row["LIVES"], row["cause"], float(row["score"])) == ("1", "ended", bot["score"])
     assert int(row["steps"]) == pytest.approx(bot["steps"], abs=1)
+
+
+DIARY = """
+import random, pygame
+pygame.init()
+screen = pygame.display.set_mode((320, 240))
+pygame.display.set_caption("Dear diary")
+font, clock, notes, score = pygame.font.Font(None, 30), pygame.time.Clock(), [random.random()], 0
+while True:
+    for event in pygame.event.get():
+        if event.type == pygame.MOUSEBUTTONDOWN:
+            notes.append(event.pos)
+        if event.type == pygame.KEYDOWN and event.key == pygame.K_ESCAPE:
+            {leaving}
+    score += pygame.key.get_pressed()[pygame.K_F7]  # which sees only what is held in a frame
+    screen.fill("black")
+    screen.blit(font.render("BEGIN", True, "white"), (100, 100))
+    screen.blit(font.render(f"{{score}} {{notes}} {{pygame.time.get_ticks()}}", True, "white"), (0, 0))
+    pygame.display.flip()
+    clock.tick(5)
+"""
+
+
+@pytest.fixture
+def recorded(desktop, spawn):
+    """Runs `init --play` with a click, three quick taps and Esc, and returns its JSON and stderr."""
+    environment, xdotool = desktop
+
+    def play(game):
+        process = spawn("init", game, "--play", "--json", env=environment)
+        window = xdotool("search", "--sync", "--onlyvisible", "--class", ".").split()[0]
+        assert xdotool("getwindowname", window) == "Dear diary\n"
+        assert "320x240" in xdotool("getwindowgeometry", window)
+        xdotool("windowfocus", "--sync", window, "sleep", "0.5")
+        xdotool(*f"mousemove --window {window} 120 110 click 1 mousemove --window {window} 5 200".split())
+        xdotool("key", "--delay", "20", "F7", "F7", "F7", "Escape")  # X takes faster ones for a repeat
+        out, error = process.communicate(timeout=120)
+        assert process.returncode == 0, error
+        return json.loads(out), error
+
+    return play
+
+
+def test_a_recording_loses_no_tap_and_replays_exactly(recorded):
+    Path("diary.py").write_text(DIARY.format(leaving="raise SystemExit"))
+    Path("diary.play.json").write_text("someone else's")
+    found, _ = recorded("diary.py")
+    assert Path("diary.play.json").read_text() == "someone else's"
+    assert tomllib.loads(Path("diary.toml").read_text())["recording"] == found["recording"]
+    recording = Recording.read(Path(found["recording"]))
+    assert [change.text for change in recording.changes if change.text] == ["BEGIN"]
+
+    def replay(host):
+        with closing(host.in_copy().start(recording.launch())) as run, run:
+            shown = [run.step(held).strings for held in recording.inputs(run)]
+            return shown, run.frame.now, run.frame.is_finished
+
+    with child.closing():
+        shown, ms, is_finished = child.call(Workspace.of(), replay, kinds.host_of("diary.py"))
+    assert (len(shown), ms, is_finished) == (recording.frames, recording.ms, True)
+    score, notes = shown[-2][1].split(" ", 1)
+    assert (score, "(120, 110)" in notes) == ("3", True)
+
+
+def test_a_crash_loses_neither_the_recording_nor_the_users_spec(recorded):
+    Path("diary.py").write_text(DIARY.format(leaving="1 / 0"))
+    own = '# Mine\nscript = "diary.py"  # the game\nactions = ["f7"]\nover = false\n'
+    Path("mine.toml").write_text(own)
+    found, error = recorded("mine.toml")
+    assert "ZeroDivisionError" in error and "sets actions, over" in error
+    assert Path("mine.toml").read_text() == own + 'recording = "mine.play.json"\n'
+    assert Recording.read(Path(found["recording"])).last_texts[1].startswith("3 [0.")
 
 
 def test_pong_is_played_by_holding_an_arrow(person):

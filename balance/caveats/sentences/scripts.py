@@ -23,12 +23,6 @@ SENTENCES = {
     "key_pauses": "pauses",
     "key_cheats": "cheats",
     "key_is_not_play": "is not part of play",
-    "no_controls": "The controls of {game} were not found: no key or click changed what it shows. In {spec}, "
-    'give them as actions = ["left", "right", "space"], and any presses that get past its title screen as '
-    'start = ["return"].',
-    "no_end": "The end of {game} was not found: in trial play it did not quit, stop, start again or say "
-    '"game over". In {spec}, say when it is over, as in over = "lives == 0", or write over = false if it '
-    "never is.",
     "no_frame_rate": "{game} does not limit its frame rate, so its speed depends on the computer. It is "
     "played as if at 60 frames a second. Call Clock.tick in its loop.",
 }
