@@ -1,4 +1,4 @@
-"""Stand-ins for pygame's keyboard, mouse, events and clock, which follow an agent and the game's time."""
+"""Stand-ins for pygame's keyboard, mouse, events and timers, which follow an agent and the game's time."""
 
 import inspect
 import math
@@ -11,6 +11,10 @@ from typing import Any, NamedTuple
 from balance import usercode
 from balance.stand_ins import between_episodes, routing
 from balance.stand_ins.alarms import Alarms
+from balance.stand_ins.pygame_clock import TICK as TICK
+from balance.stand_ins.pygame_clock import Clock as Clock
+from balance.stand_ins.pygame_clock import GameTime
+from balance.stand_ins.pygame_clock import frame_period as frame_period
 
 os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
 import pygame
@@ -19,9 +23,9 @@ from pygame.event import Event
 BUTTONS = range(1, 6)  # pygame's numbers for mouse buttons, which no key has
 _KEYBOARD = {name[2:].lower(): getattr(pygame, name) for name in dir(pygame) if name.startswith("K_")}
 KEY_CODES = _KEYBOARD | {"click": 1, "middle click": 2, "right click": 3}
-SOURCE_FILES = (__file__, inspect.getfile(Alarms))  # on which a script's frames depend
+SOURCE_FILES = (__file__, *map(inspect.getfile, (Alarms, Clock)))  # on which a script's frames depend
 _MAX_EVENTS = 65_535  # unread, as in SDL; later ones are dropped
-_TICKS_FOR_FPS = 10
+_REPEAT = "key repeat"  # an alarm's owner
 _SCANCODES = 512
 _SHIFTED = dict(zip("`1234567890-=[]\\;',./", '~!@#$%^&*()_+{}|:"<>?', strict=True))
 _MODIFIERS = {
@@ -59,15 +63,14 @@ class KeyStates(dict[int, bool]):
         return state in list(self)
 
 
-class StandIns:
+class StandIns(GameTime):
     """A simulated keyboard, mouse, event queue and clock for one episode.
 
     `table` maps the names of pygame's functions to the methods that replace them.
     """
 
     def __init__(self) -> None:
-        self.now = 0.0  # in milliseconds
-        self.tick_rate = 0.0  # the latest that `Clock.tick` was given
+        super().__init__()
         self.held: frozenset[int] = frozenset()
         self.position = self._moved = (0, 0)  # and how far it has moved since `get_rel`
         self.window: Any = None  # that events name, if the game made it as a `Window`
@@ -75,7 +78,6 @@ class StandIns:
         self.mouse_is_relative = False  # so that it goes on moving at the window's edge
         self.mouse_was_read = False
         self.events: deque[Event] = deque()
-        self.alarms = Alarms()
         self._queued_types: set[int] = set()  # at least those of `events`
         self._pressed = self._released = self.held  # in this frame
         self._key_states = KeyStates()
@@ -181,15 +183,6 @@ class StandIns:
             self._queued_types.add(event.type)
         return is_allowed
 
-    def advance_to(self, now: float) -> None:
-        """Advance the game's time, firing in order every timer that falls due."""
-        alarms = self.alarms
-        while alarms.next_due <= now + 1e-6:
-            self.now = max(alarms.next_due, self.now)
-            alarms.ring_next()
-        if now > self.now:
-            self.now = now
-
     def stop_timers(self) -> None:
         """Cancel every timer, as `pygame.quit` does."""
         for kind in self._timers:
@@ -285,9 +278,6 @@ class StandIns:
             self._allowed |= _types(kinds)
             self._blocked = self._blocked and self._blocked - _types(kinds)
 
-    def get_ticks(self) -> int:
-        return int(self.now + 1e-6)
-
     def set_timer(self, event: int | Event, millis: float, loops: int = 0) -> None:
         event = Event(event) if isinstance(event, int) else event
         self.alarms.cancel(event.type)
@@ -302,83 +292,6 @@ class StandIns:
         self.post(event)
         if firings > 1:
             self._start_timer(event, interval, firings - 1)
-
-    def wait(self, milliseconds: float) -> int:
-        self.advance_to(self.now + milliseconds)
-        return max(int(milliseconds), 0)
-
-    def tick(self, clock: "Clock", framerate: float) -> None:
-        if framerate > 0:
-            self.tick_rate = framerate
-        self._wait_out_frame(clock, frame_period(framerate))
-
-    def _wait_out_frame(self, clock: "Clock", period: int) -> None:
-        if clock.episode is not self:  # one that was made on import starts again with each episode
-            clock.restart(self, 0)
-        worked = int(self.now + 1e-6) - clock.last_tick
-        if worked < period:
-            self.advance_to(self.now + period - worked)
-        clock.note_tick(int(self.now + 1e-6), worked)
-
-
-@lru_cache(maxsize=256)
-def frame_period(framerate: float) -> int:
-    """Return a frame's milliseconds under `Clock.tick`, rounded down as pygame does: 16 at 60 fps."""
-    return int(1000 / framerate + 1e-4) if framerate > 0 else 0
-
-
-TICK, _REPEAT = "pygame.time.Clock.tick", "key repeat"
-
-
-class Clock:
-    """A stand-in for pygame's `Clock`, on the game's time in an episode and on real time outside one."""
-
-    def __init__(self) -> None:
-        tick = routing.current.table.get(TICK)
-        episode = getattr(tick, "__self__", None)
-        self.restart(episode, int(episode.now + 1e-6) if episode else 0)
-        self._real = routing.real["pygame.time.Clock"]()
-
-    def restart(self, episode: StandIns | None, now: int) -> None:
-        """Reset the clock, as if it had been made at this time of an episode."""
-        self.episode, self.last_tick = episode, now
-        self._elapsed = self._worked = self._ticks = 0
-        self._fps, self._counted_from = 0.0, -1
-
-    def note_tick(self, now: int, worked: int) -> None:
-        """Record a frame that ends at `now`. `worked` is its length in milliseconds, excluding the wait."""
-        self._elapsed, self._worked, self.last_tick = now - self.last_tick, worked, now
-        self._ticks += 1
-        if self._counted_from < 0:
-            self._ticks, self._counted_from = 0, now
-        elif self._ticks == _TICKS_FOR_FPS:
-            self._fps = 1000 * self._ticks / max(now - self._counted_from, 1)
-            self._ticks, self._counted_from = 0, now
-
-    def tick(self, framerate: float = 0) -> int:
-        """Wait out the rest of a frame, and return the milliseconds since the last call."""
-        if tick := routing.current.table.get(TICK):
-            tick(self, framerate)
-        else:
-            self._elapsed = self._real.tick(framerate)
-        return self._elapsed
-
-    tick_busy_loop = tick
-
-    def get_time(self) -> int:
-        """Return the milliseconds between the last two calls of `tick`."""
-        return self._elapsed
-
-    def get_rawtime(self) -> int:
-        """Return the part of `get_time` that `tick` did not spend waiting."""
-        return self._worked if self.episode else self._real.get_rawtime()
-
-    def get_fps(self) -> float:
-        """Return the frames per second, averaged over the latest complete batch of ten frames."""
-        return self._fps if self.episode else self._real.get_fps()
-
-    def __repr__(self) -> str:
-        return f"<Clock(fps={self.get_fps():.2f})>"
 
 
 @lru_cache(maxsize=1000)

@@ -9,9 +9,9 @@ from types import FrameType
 from typing import Any
 
 from balance import usercode
-from balance.stand_ins import between_episodes, pygame_input, routing
+from balance.stand_ins import between_episodes, pygame_clock, pygame_input, routing
 
-_STAND_IN_FILES = {module.__file__ for module in (routing, pygame_input, between_episodes)}
+_STAND_IN_FILES = {module.__file__ for module in (routing, pygame_clock, pygame_input, between_episodes)}
 _CLOCKS = {
     *(f"time.{name}{unit}" for name in ("time", "monotonic", "perf_counter") for unit in ("", "_ns")),
     *("time.sleep", "datetime.now", "Clock.tick", "Clock.tick_busy_loop"),

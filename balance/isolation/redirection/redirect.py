@@ -5,8 +5,10 @@ are wrapped for other paths. A call that gets past the wrappers raises an audit 
 """
 
 import contextlib
+import glob
 import os
 import pkgutil
+import re
 import stat
 import sys
 from collections.abc import Callable, Iterator
@@ -50,6 +52,7 @@ _EVENTS: dict[str, tuple[Access | None, ...]] = {
 _DIR_FD_AT = {"os.remove": 1, "os.rmdir": 1, "os.mkdir": 2, "os.rename": 2, "os.utime": 3}
 _LISTING, _MOVING = ("os.listdir", "os.scandir"), ("shutil.rmtree", "os.rename", "os.rmdir")
 _GLOBS = {"glob.glob/2": "", "pathlib.Path.glob": "", "pathlib.Path.rglob": "**/"}
+_LETTER_OR_SET = re.compile(r"\[!?.[^]]*\]|[a-zA-Z]")
 _AUDITED = frozenset(["open", "sqlite3.connect", *_EVENTS, *_LISTING, *_MOVING, *_GLOBS])
 
 
@@ -185,6 +188,32 @@ def _scandir(function: Any, /, path: Any = None) -> Any:
     return _Scandir(_DirEntry(os.fspath(path), name, kind) for name, kind in names.items())
 
 
+def _as_on_windows(pattern: Any) -> Any:
+    """Return the user's glob pattern changed to match in any letter case, with backslashes as separators."""
+    if not isinstance(pattern, str) or not callers.is_called_by_user(sys._getframe(1)):
+        return pattern
+    parts = pattern.replace("\\", "/").split("/")
+    # A part with no wildcard is looked up as any path is, in any case.
+    return "/".join(
+        _LETTER_OR_SET.sub(_either_case, part) if glob.has_magic(part) else part for part in parts
+    )
+
+
+def _either_case(found: re.Match[str]) -> str:
+    return found[0] if found[0][1:] else f"[{found[0].lower()}{found[0].upper()}]"
+
+
+def _iglob(function: Any, /, pathname: Any, **keywords: Any) -> Any:
+    return function(_as_on_windows(pathname), **keywords)
+
+
+def _glob_method(method: Any) -> Any:
+    def search(path: Path, pattern: Any, **keywords: Any) -> Any:
+        return method(path, _as_on_windows(pattern), **keywords)
+
+    return search
+
+
 def _wrap(name: str, call: Callable[..., Any]) -> None:
     place, _, last = name.rpartition(".")
     try:
@@ -245,6 +274,9 @@ def install() -> None:
     calls |= {"bz2._builtin_open": _open, "tarfile.bltn_open": _open}  # aliases made before the wrapping
     calls |= {"os.listdir": _listdir, "os.scandir": _scandir}
     calls |= {"sqlite3.connect": _connect, "sqlite3.dbapi2.connect": _connect}
+    if os.name != "nt":
+        calls["glob.iglob"] = _iglob
+        Path.glob, Path.rglob = _glob_method(Path.glob), _glob_method(Path.rglob)  # type: ignore[method-assign]
     for name, call in calls.items():
         _wrap(name, call)
     callers.role_of(__file__)  # its first call imports, which within the hook would call the hook again

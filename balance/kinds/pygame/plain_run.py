@@ -1,5 +1,6 @@
 """Running a failed script as plain `python game.py`, to learn whether the game or balance is at fault."""
 
+import importlib.util
 import os
 import re
 import subprocess
@@ -7,6 +8,8 @@ import sys
 
 from balance import usercode
 from balance.isolation import child
+from balance.kinds.pygame.runtime.source import source_of
+from balance.kinds.pygame.runtime.zero import idioms
 from balance.kinds.pygame.spec import Script
 from balance.workspace import current
 from balance.workspace.watching import unwatched
@@ -16,7 +19,17 @@ _SECONDS = 4
 
 def advice(script: Script, folder: str, error: BaseException | None) -> str:
     """Return advice on a script's error, after checking whether it also fails when run without balance."""
-    if error is not None and _fails_alike(script, folder, error):
+    module = ["-m", f"{script.package}.{script.path.stem}"] if script.package else [str(script.path)]
+    if not isinstance(error, SyntaxError) and _needs_zero(script):
+        if importlib.util.find_spec("pgzero") is None:
+            return (
+                "Pygame Zero is not installed here, so the game could not be run plainly. Play it. If it "
+                "fails so, fix the game; if not, play it through an Adapter."
+            )
+        module = (
+            module if idioms.imports_zero(source_of(script.path, script.entry)) else ["-m", "pgzero", *module]
+        )
+    if error is not None and _fails_alike(script, module, folder, error):
         return "Fix the game."
     return (
         f"It did not fail so when run plainly for {_SECONDS} s with no key pressed. If it does not when you "
@@ -24,8 +37,12 @@ def advice(script: Script, folder: str, error: BaseException | None) -> str:
     )
 
 
-def _fails_alike(script: Script, folder: str, error: BaseException) -> bool:
-    module = ["-m", f"{script.package}.{script.path.stem}"] if script.package else [str(script.path)]
+def _needs_zero(script: Script) -> bool:
+    source = source_of(script.path, script.entry)
+    return idioms.imports_zero(source) or idioms.is_script(source)
+
+
+def _fails_alike(script: Script, module: list[str], folder: str, error: BaseException) -> bool:
     variables = os.environ | {"PYTHONPATH": os.pathsep.join([str(script.root), *sys.path]), "NO_COLOR": "1"}
     try:
         with child.allowing(3 * _SECONDS), unwatched:

@@ -3,7 +3,7 @@
 import operator
 import weakref
 from collections.abc import Callable, Iterable
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 from balance.hosts.frame import Text
@@ -29,7 +29,17 @@ def _corner(dest: Any) -> tuple[float, float]:
         x, y = dest[0], dest[1]
     except (TypeError, LookupError):
         return pygame.FRect(dest).topleft
-    return (x, y) if type(x) is int or not hasattr(x, "__len__") else (x[0], x[1])
+    return (x, y) if type(x) is int or type(x) is float or not hasattr(x, "__len__") else (x[0], x[1])
+
+
+def _fixed(colour: Any) -> Any:
+    """Return a colour in a form that cannot change, since the game may reuse a list, array or `Color`."""
+    return tuple(pygame.Color(colour)) if hasattr(colour, "__setitem__") else colour
+
+
+@lru_cache(maxsize=1000)
+def _rgb(colour: str | int) -> tuple[int, ...]:
+    return tuple(pygame.Color(colour))[:3]
 
 
 def _of_rect(surface: Any, color: Any, rect: Any, *_: Any, **__: Any) -> tuple[Any, ...]:
@@ -51,7 +61,9 @@ def _of_lines(surface: Any, color: Any, closed: bool, points: Any, *_: Any, **__
 
 def _of_line(surface: Any, color: Any, start_pos: Any, end_pos: Any, *_: Any, **__: Any) -> tuple[Any, ...]:
     (x, y), (x2, y2) = start_pos, end_pos
-    return surface, color, min(x, x2), min(y, y2), abs(x2 - x), abs(y2 - y)
+    x, width = (x, x2 - x) if x <= x2 else (x2, x - x2)
+    y, height = (y, y2 - y) if y <= y2 else (y2, y - y2)
+    return surface, color, x, y, width, height
 
 
 _BOUNDS: dict[Any, Callable[..., tuple[Any, ...]]] = {
@@ -84,9 +96,11 @@ class Canvas:
         self.drawn: list[Drawn] = []  # in the frame under way
         self.texts: list[Text] = []
         self.was_cleared = False
+        self.repaints = 0  # how often a surface whose colour had been read was filled anew
         self._skipped: Any = None  # the screen, unless it is really drawn on
         self._layers: dict[Any, tuple[list[Drawn], list[Text]]] = {}
-        self._labels: dict[Any, str] = {}  # the text on a surface, by weak reference
+        # By weak reference: the text that a surface is an image of, or the texts on it with their boxes.
+        self._labels: dict[Any, str | list[Text]] = {}
         self._forget_label = partial(_forget, self._labels)
         self._colours: dict[Any, tuple[int, ...]] = {}
         self._blanks: dict[tuple[int, int], Any] = {}
@@ -121,28 +135,34 @@ class Canvas:
         self.drawn, self.texts = [], []
         for layer, (_, texts) in self._layers.items():
             if texts:  # a panel that is made once and shown later
-                self.label(layer, " ".join(text[0] for text in texts))
+                self.label(layer, texts)
         self._layers.clear()
         return frame
 
-    def label(self, surface: Any, text: str) -> None:
+    def label(self, surface: Any, text: str | list[Text]) -> None:
         """Remember that a surface is an image of this text, so that blitting it is recorded as text."""
         self._labels[ref(surface, self._forget_label)] = text
 
-    def note(self, site: str, source: Any, box: Iterable[float]) -> None:
+    def _label_of(self, surface: Any) -> str | list[Text] | None:
+        """Return the text on a surface, including any that has been drawn on it in this frame."""
+        layer = self._layers.get(surface)
+        return list(layer[1]) if layer and layer[1] else self._labels.get(ref(surface))
+
+    def note(self, site: str, source: Any, box: Any) -> None:
         """Record that an image or a colour was drawn in `box` on the window, as by pygame's `Renderer`.
 
         `site` identifies the drawing call in the game's source.
         """
         text = self._labels.get(ref(source)) if isinstance(source, Surface) else None
+        source = _fixed(source)
         self.drawn.append((site, type(None), source if text is None else None, *box))  # type: ignore[arg-type]
         if text is not None:
-            self.texts.append((text, *box))  # type: ignore[arg-type]
+            self.texts += _placed(_scaled(text, source, box[2:]), *box)
 
-    def note_text(self, target: Any, text: str, box: Iterable[float]) -> None:
+    def note_text(self, target: Any, text: str, box: Iterable[float], site: str = _WRITTEN) -> None:
         """Record text that a font has drawn straight onto a surface."""
         if lists := self._lists(target):
-            lists[0].append((_WRITTEN, type(None), None, *box))  # type: ignore[arg-type]
+            lists[0].append((site, type(None), None, *box))  # type: ignore[arg-type]
             lists[1].append((text, *box))  # type: ignore[arg-type]
         elif ref(target) not in self._labels:
             self.label(target, text)
@@ -154,10 +174,10 @@ class Canvas:
 
     def colour_of(self, source: Any) -> tuple[int, ...]:
         """Return the RGB colour of `source`, which is a pygame colour or a surface to be averaged."""
-        if source is None:
-            return (0, 0, 0)
+        if type(source) is tuple:
+            return source[:3]
         if not isinstance(source, Surface):
-            return source[:3] if type(source) is tuple else tuple(pygame.Color(source))[:3]
+            return (0, 0, 0) if source is None else _rgb(source)
         if (look := self._colours.get(ref(source))) is None:
             if not all(source.get_size()):  # pygame would divide by zero, and end the process
                 return (0, 0, 0)
@@ -183,14 +203,30 @@ class Canvas:
 
     def plain_blit(self, site: str, owner: Any, target: Any, source: Any, dest: Any) -> None:
         """Record a `blit(source, dest)` whose result is unused: the fast path for the commonest call."""
-        if target is not self._skipped or self._layers:
+        if target is self.screen:
+            drawn, texts = self.drawn, self.texts
+        elif isinstance(target, Surface) and target in self._layers:
+            drawn, texts = self._layers[target]
+        else:
             return self.blit(site, owner, False, target, source, dest)
+        if source in self._layers or type(source) is Skipped:
+            return self.blit_as(site, type(owner), target, source, dest)
         x, y = dest.topleft if type(dest) is Rect else _corner(dest)
         width, height = source.get_size()
         if ref(source) in self._labels:
-            self.texts.append((self._labels[ref(source)], x, y, width, height))
-            source = None
-        return self.drawn.append((site, type(owner), source, x, y, width, height))
+            texts += _placed(self._labels[ref(source)], x, y, width, height)
+            drawn.append((site, type(owner), None, x, y, width, height))
+        else:
+            drawn.append((site, type(owner), source, x, y, width, height))
+        if type(target) is not Skipped:
+            target.blit(source, dest)
+        return None
+
+    def blit_as(self, site: str, kind: type, target: Any, source: Any, dest: Any) -> None:
+        """Record and make a blit on a surface, as the drawing of an object of the class `kind`."""
+        self._record_blit(site, kind, target, source, dest)
+        if type(target) is not Skipped:
+            target.blit(source, dest)
 
     def unseen_blit(self, site: str, owner: Any, target: Any, source: Any, dest: Any) -> None:
         """Handle a blit of an object that the agent does not observe, recording it only if it is text."""
@@ -214,10 +250,13 @@ class Canvas:
             pixels.spoil(target)
         x, y = _corner(dest)
         width, height = source.get_size() if area is None else Rect(area).size
-        text, lists = self._labels.get(ref(source)), self._lists(target)
+        text = self._labels.get(ref(source))
+        lists = (self.drawn, self.texts) if target is self.screen else self._lists(target)
         if lists is None:
-            if text is not None and ref(target) not in self._labels:
-                self.label(target, text)
+            if (text := self._label_of(source)) is not None and ref(target) not in self._labels:
+                shown = _placed(text, x, y, width, height, area)
+                if shown:
+                    self.label(target, shown if shown[1:] else shown[0][0])
         elif source in self._layers and source is not target:
             x, y = (x, y) if area is None else (x - Rect(area).x, y - Rect(area).y)
             self._splice(lists, self._layers[source], x, y, 1, 1)
@@ -228,7 +267,7 @@ class Canvas:
             lists[0].append((site, kind, source, x, y, width, height))
         else:
             lists[0].append((site, kind, None, x, y, width, height))
-            lists[1].append((text, x, y, width, height))
+            lists[1].extend(_placed(text, x, y, width, height, area))
 
     def _lists(self, target: Any) -> tuple[list[Drawn], list[Text]] | None:
         if target is self.screen:
@@ -239,11 +278,15 @@ class Canvas:
 
     @staticmethod
     def _splice(into: Any, layer: Any, left: float, top: float, across: float, down: float) -> None:
-        for added, items in zip(into, layer, strict=True):
-            added += [
-                (*what, left + x * across, top + y * down, w * across, h * down)
-                for *what, x, y, w, h in items
+        into[0].extend(
+            [
+                (site, kind, source, left + x * across, top + y * down, w * across, h * down)
+                for site, kind, source, x, y, w, h in layer[0]
             ]
+        )
+        into[1].extend(
+            [(text, left + x * across, top + y * down, w * across, h * down) for text, x, y, w, h in layer[1]]
+        )
 
     def blits(
         self, site: str, owner: Any, is_used: bool, target: Any, /, blit_sequence: Any, doreturn: Any = True
@@ -269,11 +312,12 @@ class Canvas:
             return target.fill(*arguments, **keywords)
         area = arguments[1] if len(arguments) > 1 else keywords.get("rect")
         if area is not None and (lists := self._lists(target)):
-            lists[0].append((site, type(owner), arguments[0] if arguments else None, *pygame.FRect(area)))  # type: ignore[arg-type]
+            colour = _fixed(arguments[0]) if arguments else None
+            lists[0].append((site, type(owner), colour, *pygame.FRect(area)))  # type: ignore[arg-type]
         elif target is self.screen and len(arguments) + len(keywords) == 1:
             self.note_clearing()
         elif target is not self.screen:
-            self._colours.pop(ref(target), None)
+            self.repaints += self._colours.pop(ref(target), None) is not None
             self._labels.pop(ref(target), None)
             self._layers.pop(target, None)
         return target.fill(*arguments, **keywords) if is_used or type(target) is not Skipped else None
@@ -282,8 +326,14 @@ class Canvas:
         self, site: str, owner: Any, is_used: bool, function: Any, /, *arguments: Any, **keywords: Any
     ) -> Any:
         if bounds := _BOUNDS.get(function):
-            target, colour, x, y, width, height = bounds(*arguments, **keywords)
-            if lists := self._lists(target):
+            target, colour, x, y, width, height = (
+                bounds(*arguments, **keywords) if keywords else bounds(*arguments)
+            )
+            if type(colour) is not tuple and type(colour) is not str:
+                colour = _fixed(colour)
+            if target is self.screen:
+                self.drawn.append((site, type(owner), colour, x, y, width, height))
+            elif lists := self._lists(target):
                 lists[0].append((site, type(owner), colour, x, y, width, height))
             if not is_used and type(target) is Skipped:
                 return None
@@ -303,7 +353,7 @@ class Canvas:
         if layer and "scale" in function.__name__:
             self._splice(self._lists(result) or ([], []), layer, 0, 0, *_ratios(result, source))
         elif (text := self._labels.get(ref(source))) is not None:
-            self.label(result, text)
+            self.label(result, _scaled(text, source, result.get_size()))
         return result
 
     def _scale_layer(self, function: Any, source: Any, size: Any, dest_surface: Any = None) -> Any:
@@ -330,7 +380,7 @@ class Canvas:
 
     def copy(self, source: Any, method: str) -> Any:
         result = getattr(source, method)()
-        if isinstance(source, Surface) and (text := self._labels.get(ref(source))) is not None:
+        if isinstance(source, Surface) and (text := self._label_of(source)) is not None:
             self.label(result, text)
         return result
 
@@ -357,6 +407,28 @@ class Canvas:
 def _clear_group(group: Any, surface: Any, bgd: Any) -> None:
     if callable(bgd) or type(surface) is not Skipped:
         routing.real[_CLEAR](group, surface, bgd)
+
+
+def _placed(
+    label: str | list[Text], left: float, top: float, width: float, height: float, area: Any = None
+) -> list[Text]:
+    """Return the texts that show, with their boxes, when a surface or an `area` of it is drawn in a box."""
+    if isinstance(label, str):
+        return [(label, left, top, width, height)]
+    across, down = (0, 0) if area is None else Rect(area).topleft
+    return [
+        (text, left + x - across, top + y - down, w, h)
+        for text, x, y, w, h in label
+        if -w < x - across < width and -h < y - down < height
+    ]
+
+
+def _scaled(label: str | list[Text], source: Any, size: Any) -> str | list[Text]:
+    """Return the texts on a surface, with their boxes as they are once it is scaled to `size`."""
+    if isinstance(label, str):
+        return label
+    across, down = size[0] / source.get_width(), size[1] / source.get_height()
+    return [(text, x * across, y * down, w * across, h * down) for text, x, y, w, h in label]
 
 
 def _overrides(surface: Any, method: str) -> bool:

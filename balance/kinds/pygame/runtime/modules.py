@@ -4,18 +4,20 @@ They are in `sys.modules` only while the script is running.
 """
 
 import builtins
+import importlib
 import os
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache, lru_cache
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
-from types import ModuleType
+from types import CodeType, ModuleType
 from typing import Any
 
 from balance import usercode
-from balance.kinds.pygame.runtime import rewrite
+from balance.kinds.pygame.runtime import libraries, rewrite, zero
 from balance.kinds.pygame.runtime.source import Source, source_of
+from balance.kinds.pygame.runtime.zero import idioms
 from balance.kinds.pygame.spec import Script
 from balance.usercode import scopes
 from balance.workspace import current
@@ -27,7 +29,7 @@ _found: dict[tuple[Any, ...], ModuleSpec | None] = {}
 class Modules:
     """Imports a script's own files afresh for one playthrough, rewritten to report what they draw and run.
 
-    Third-party libraries are imported only once, and shared by all playthroughs.
+    So are libraries that draw with pygame. Others are imported only once, and shared by all playthroughs.
     """
 
     def __init__(
@@ -37,6 +39,7 @@ class Modules:
         hooks: rewrite.Hooks,
         more_builtins: Mapping[str, Any],
         stand_ins: Mapping[str, Callable[[], Any]],
+        has_window: Callable[[], bool],
     ) -> None:
         """Prepare to import `script`, with `folder` as its working directory.
 
@@ -45,8 +48,13 @@ class Modules:
         scopes.return_to_game()
         self.loaded: dict[str, ModuleType] = {}
         self.sources: dict[str, Source] = {}  # by label
-        self._script, self._folder, self._hooks, self._stand_ins = script, folder, hooks, stand_ins
-        self._builtins = {**vars(builtins), **more_builtins, "__import__": self._import}
+        self.main_file = str(script.path)  # of the script that is running as a program
+        self.builtins = {**vars(builtins), **more_builtins, "__import__": self._import}
+        self.stand_ins = dict(stand_ins)
+        self._libraries: list[ModuleType] = []
+        self._names = {"__main__"}  # that all these have had in `sys.modules`
+        self._inside: dict[str, ModuleType] = {}  # what is in `sys.modules` during the script's turn
+        self._script, self._folder, self._hooks, self._has_window = script, folder, hooks, has_window
         self._path, self._argv = [str(script.root), *sys.path], [str(script.path), *script.spec.args]
         taken = current.required().workspace.log.size.files
         self._own_names = _top_level_names(script.root, taken) if usercode.is_users(str(script.path)) else ()
@@ -58,7 +66,7 @@ class Modules:
         modules = sys.modules
         hidden = {name: modules.pop(name) for name in ("__main__", *self._own_names) if name in modules}
         self._outside = hidden, sys.path, sys.argv, os.getcwd()  # noqa: PTH109
-        modules.update(self.loaded)
+        modules.update(self._inside)
         sys.path, sys.argv = self._path, self._argv
         sys.meta_path.insert(0, self)
         if self._folder != self._outside[-1]:
@@ -66,42 +74,113 @@ class Modules:
 
     def leave(self) -> None:
         """Restore `sys.modules`, `sys.path`, `sys.argv` and the working directory after the script's turn."""
-        self._path, self._folder = sys.path, os.getcwd()  # noqa: PTH109
+        self._path, self._argv, self._folder = sys.path, sys.argv, os.getcwd()  # noqa: PTH109
         hidden, sys.path, sys.argv, folder = self._outside
-        for name in self.loaded:
-            sys.modules.pop(name, None)
+        self._inside = self._take_out()
         sys.modules.update(hidden)
         sys.meta_path.remove(self)
         if folder != self._folder:
             os.chdir(folder)
 
+    def _take_out(self) -> dict[str, ModuleType]:
+        """Remove this playthrough's modules from `sys.modules`, and return them."""
+        modules = sys.modules
+        return {name: modules.pop(name) for name in self._names if name in modules}
+
     def run_main(self) -> None:
         """Run the script."""
-        main = sys.modules["__main__"] = ModuleType("__main__")
-        main.__file__, main.__package__ = str(self._script.path), self._script.package or None
-        self.exec_module(main)
+        main = sys.modules["__main__"] = self.loaded["__main__"] = ModuleType("__main__")
+        main.__file__, main.__package__ = self.main_file, self._script.package or None
+        self._run_as_main(main)
+
+    def _run_as_main(self, main: ModuleType) -> None:
+        """Run a script as `python` would, or as the `pgzrun` command would if it is written for that."""
+        code, source = self.code_of(self.main_file), _source(self.main_file, self._script.root)
+        vars(main)["__builtins__"] = self.builtins
+        runner = importlib.import_module("pgzero.runner") if idioms.is_script(source) else None
+        if runner:
+            runner.prepare_mod(main)
+        exec(code, vars(main))
+        if runner and not runner.has_run and (idioms.imports_zero(source) or not self._has_window()):
+            runner.run_mod(main)
+
+    def run_program(self, argv: Sequence[str], folder: str | None) -> None:
+        """Run another of the game's scripts as a new process would: with its own imports and `sys.argv`.
+
+        Its variables go by its file's name, as if it had been imported.
+        """
+        before = self.main_file, sys.path, sys.argv, os.getcwd()  # noqa: PTH109
+        hidden = self._take_out()
+        main = sys.modules["__main__"] = self.loaded[Path(argv[0]).stem] = ModuleType("__main__")
+        main.__file__ = self.main_file = argv[0]
+        sys.path, sys.argv = [str(Path(argv[0]).parent), *sys.path], list(argv)
+        try:
+            os.chdir(folder or os.curdir)
+            self._run_as_main(main)
+        finally:
+            self.main_file, sys.path, sys.argv, folder = before
+            os.chdir(folder)
+            self._take_out()
+            sys.modules.update(hidden)
+
+    def run_file(self, file: str, name: str, names: Mapping[str, Any]) -> dict[str, Any]:
+        """Run one of the game's files as a module called `name`, as `runpy` does, and return its globals."""
+        module = self.loaded[Path(file).stem] = ModuleType(name)
+        vars(module).update(names, __file__=file, __builtins__=self.builtins)
+        exec(self.code_of(file), vars(module))
+        return vars(module)
+
+    def code_of(self, file: str) -> CodeType:
+        """Return the code of one of the game's files, with balance's hooks compiled in."""
+        source = _source(file, self._script.root)
+        self.sources[source.label] = source
+        return rewrite.compiled(source, self._hooks)
+
+    def source_at(self, file: str) -> Source | None:
+        """Return the game's source that has been loaded from a file; None if there is none."""
+        return next((source for source in self.sources.values() if str(source.path) == file), None)
 
     def discard(self) -> None:
         """Clear the script's modules, to free their objects without waiting for the garbage collector."""
-        for module in self.loaded.values():
+        for module in (*self.loaded.values(), *self._libraries):
             vars(module).clear()
 
     def find_spec(
         self, name: str, path: Sequence[str] | None = None, target: Any = None
     ) -> ModuleSpec | None:
-        """Take over the import of a module if it is the script's own. Python calls this."""
+        """Take over the import of a module if it is to be imported afresh. Python calls this."""
+        path = [zero.FOLDER] if name in zero.MODULES else path
         key = name, *(path or sys.path)
         if key not in _found:
-            _found[key] = None if name in sys.builtin_module_names else PathFinder.find_spec(name, path)
+            _found[key] = None if name in sys.builtin_module_names else self._search(name, path)
         found = _found[key]
         places = list(found.submodule_search_locations or ()) if found else []
         if found is None or not (found.origin or "_.py").endswith(".py"):
             return None
+        loader: Any = self
         if not self._is_own(name, found.origin or places[0]):
-            return None
-        spec = ModuleSpec(name, self, origin=found.origin, is_package=bool(places))  # type: ignore[arg-type]
+            is_zero = name.partition(".")[0] in zero.MODULES
+            if not found.origin or not (is_zero or libraries.draws_with_pygame(found)):
+                return None
+            loader = libraries.Loader(name, found.origin, self._run_library)
+        spec = ModuleSpec(name, loader, origin=found.origin, is_package=bool(places))
         spec.has_location, spec.submodule_search_locations = bool(found.origin), places or None
         return spec
+
+    def _search(self, name: str, path: Sequence[str] | None) -> ModuleSpec | None:
+        """Find a module. A folder around the script is found by its name, as editors like PyCharm allow."""
+        found, root = PathFinder.find_spec(name, path), self._script.root
+        around = [str(folder.parent) for folder in (root, root.parent) if folder.name == name]
+        return PathFinder.find_spec(name, around) if found is None and path is None and around else found
+
+    def _run_library(self, module: ModuleType) -> None:
+        name, is_rewritten = module.__name__, module.__name__.partition(".")[0] not in zero.MODULES
+        self._libraries.append(module)
+        self._names.add(name)
+        if is_rewritten:  # without the hook by which the game's own code is known
+            vars(module)["__builtins__"] = {**self.builtins}
+            del vars(module)["__builtins__"]["_balance_hit"]
+        exec(libraries.code_of(name, str(module.__file__), is_rewritten), vars(module))
 
     def _is_own(self, name: str, path: str) -> bool:
         package = self._script.package.partition(".")[0]
@@ -113,18 +192,17 @@ class Modules:
     def exec_module(self, module: ModuleType) -> None:
         """Run one of the script's modules with balance's hooks compiled in. The import system calls this."""
         self.loaded[module.__name__] = module
+        self._names.add(module.__name__)
         if file := getattr(module, "__file__", None):
-            source = _source(file, self._script.root)
-            self.sources[source.label] = source
-            vars(module)["__builtins__"] = self._builtins
-            exec(rewrite.compiled(source, self._hooks), vars(module))
+            vars(module)["__builtins__"] = self.builtins
+            exec(self.code_of(file), vars(module))
 
     def _import(
         self, name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0
     ) -> Any:
         package = name.partition(".")[0]
-        if not level and package in self._stand_ins and package not in self._own_names:
-            return self._stand_ins[package]()
+        if not level and package in self.stand_ins and package not in self._own_names:
+            return self.stand_ins[package]()
         return __import__(name, globals, locals, fromlist, level)
 
 

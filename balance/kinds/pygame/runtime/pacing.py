@@ -10,13 +10,12 @@ from collections.abc import Callable
 from typing import Any
 
 from balance.kinds.pygame.runtime.threads import Refuse, Threads
+from balance.stand_ins.pygame_clock import Clock, frame_period
 from balance.stand_ins.pygame_input import (
-    Clock,
     Event,
     Input,
     KeyStates,
     StandIns,
-    frame_period,
     pygame,
     text_of,
 )

@@ -5,7 +5,7 @@ import itertools
 import os
 import sys
 import weakref
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from functools import cache
 from types import FrameType, ModuleType
@@ -20,6 +20,8 @@ from balance.kinds.pygame.runtime import (
     canvas,
     clocks,
     fonts,
+    memory,
+    other_scripts,
     pixels,
     randomness,
     renderer,
@@ -34,6 +36,7 @@ from balance.kinds.pygame.runtime.event_loop import EventLoops, RunningLoop
 from balance.kinds.pygame.runtime.modules import Modules
 from balance.kinds.pygame.runtime.pacing import Pacer
 from balance.kinds.pygame.runtime.rewrite import Hooks
+from balance.kinds.pygame.runtime.zero import calls
 from balance.kinds.pygame.spec import Script
 from balance.seeds import seed_globals
 from balance.stand_ins import pygame_input, routing
@@ -59,7 +62,6 @@ def _exit_process(code: int = 0) -> NoReturn:
 
 _OF_THE_PROCESS: dict[str, Any] = {
     "os._exit": _exit_process,
-    "os.system": lambda command: 0,  # games use it to clear the terminal or to play a sound
     "atexit.register": lambda function, *_, **__: function,
     "signal.signal": lambda *_: None,
 }
@@ -67,10 +69,11 @@ _OF_THE_PROCESS: dict[str, Any] = {
 
 @cache
 def _install() -> None:
+    memory.tune()
     pygame_input.install()
     for module in (window, renderer, canvas, pixels, fonts, sound, silence, threads):
         module.install()
-    routing.route([*randomness.ROUTED, *_OF_THE_PROCESS])
+    routing.route([*randomness.ROUTED, *other_scripts.ROUTED, *_OF_THE_PROCESS])
 
 
 def _freeze_libraries() -> None:
@@ -121,10 +124,17 @@ class ScriptRun:
         generators = randomness.Generators(seed)
         self._table = self._stand_ins(seed, mixer) | generators.table
         imports: dict[str, Any] = {"random": lambda: generators.module, "datetime": lambda: clocks.DATETIME}
-        imports |= {"threading": threads.module} | dict.fromkeys(silence.ABSENT_MODULES, silence.Absent)
+        imports |= {"threading": threads.module} | silence.MODULES
         working_folder = os.path.normpath(f"{script.path}/../{folder}")
         builtins = self._builtins(values) | generators.hooks
-        self.modules = Modules(script, working_folder, hooks, builtins, imports)
+        self.modules = Modules(script, working_folder, hooks, builtins, imports, self._has_window)
+        others = other_scripts.OtherScripts(self.modules, self._as_program)
+        self._table |= others.table | {
+            calls.CANVAS: lambda: self.canvas,
+            calls.SOURCE_AT: self.modules.source_at,
+        }
+        self.modules.stand_ins |= others.imports
+        self.modules.builtins["exec"] = others.exec
         self._greenlet = self._paused = greenlet.greenlet(self._main)  # the second may become a thread's
         self._loop = RunningLoop()
         self._held: Input | None = None
@@ -194,6 +204,27 @@ class ScriptRun:
                 raise
         finally:
             self.is_finished = True
+
+    def _has_window(self) -> bool:
+        return self.canvas.screen is not None
+
+    def _as_program(self, run: Callable[[], None]) -> int:
+        """Call `run` as a program that the script has started, and return its exit status."""
+        window, code = self.window, 0
+        size = self.canvas.screen.get_size() if self._has_window() and not window.is_closed else None
+        try:
+            run()
+        except SystemExit as leaving:
+            code = leaving.code if isinstance(leaving.code, int) else int(leaving.code is not None)
+        except usercode.FAILURES:
+            pixels.check_failure()
+            if not window.is_closed:
+                raise
+        if self._is_closing:
+            raise SystemExit
+        if size:  # the first script's window was its own
+            window.open(size)
+        return code
 
     def _end_frame(self) -> None:
         if self.window.is_closed and not self._is_closing:

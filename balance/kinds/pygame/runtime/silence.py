@@ -1,10 +1,9 @@
-"""Do-nothing stand-ins for MIDI devices, dialogs and other libraries' sounds."""
+"""Do-nothing stand-ins for MIDI devices, dialogs, the terminal's colours and other libraries' sounds."""
 
 from typing import Any
 
 from balance.stand_ins import routing
 
-ABSENT_MODULES = ("tkinter", "winsound", "playsound", "webbrowser")
 _ANSWERS: dict[str, Any] = {"get_init": True, "get_count": 0, "poll": False, "read": ()}
 _ANSWERS |= {"get_default_output_id": 0, "get_default_input_id": -1}
 
@@ -38,6 +37,22 @@ class Absent:
 
     def __bool__(self) -> bool:
         return False
+
+
+class _NoColour(str):
+    """Stands in for a module that colours the terminal. Every name and every call gives an empty text."""
+
+    __all__ = ("Fore", "Back", "Style", "init", "colored", "cprint")
+
+    def __getattr__(self, name: str) -> "_NoColour":
+        return self
+
+    def __call__(self, *_: Any, **__: Any) -> "_NoColour":
+        return self
+
+
+MODULES: dict[str, Any] = dict.fromkeys(("tkinter", "winsound", "playsound", "webbrowser"), Absent)
+MODULES |= dict.fromkeys(("colorama", "termcolor"), _NoColour)
 
 
 def install() -> None:

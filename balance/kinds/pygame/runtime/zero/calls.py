@@ -1,0 +1,110 @@
+"""Naming what Pygame Zero draws after the game's own line that asked for it."""
+
+import ast
+import re
+import sys
+from collections import Counter
+from collections.abc import Iterator
+from functools import cache
+from types import CodeType
+from typing import Any, NamedTuple
+
+from balance.kinds.pygame.runtime.source import Function, Source
+from balance.stand_ins import routing
+
+CANVAS, SOURCE_AT = "the canvas", "the game's source in a file"  # in a run's table
+_METHODS = re.compile(r"draw|blit|text(box)?|line|(filled_)?(rect|circle|polygon)")
+_UNKNOWN = "||draw|1"
+
+
+class Placed:
+    """The base of `Actor`, by which a run's variables know one."""
+
+    x: Any
+    y: Any
+
+
+class _Call(NamedTuple):
+    first_line: int
+    last_line: int
+    column: int
+    site: str
+
+
+_sites: dict[tuple[int, int], tuple[str, bool, CodeType]] = {}  # holding the code keeps its id in use
+
+
+def canvas() -> Any:
+    """Return the `Canvas` of the playthrough under way."""
+    return routing.current.table[CANVAS]()
+
+
+def caller(wants_owner: bool = False) -> tuple[str, Any]:
+    """Return the site of the game's innermost call under way and, if wanted, the `self` of its method."""
+    frame: Any = sys._getframe(2)
+    while frame and "_balance_hit" not in frame.f_builtins:
+        frame = frame.f_back
+    if frame is None:
+        return _UNKNOWN, None
+    code = frame.f_code
+    if (known := _sites.get(key := (id(code), frame.f_lasti))) is None:
+        source = routing.current.table[SOURCE_AT](code.co_filename)
+        line, _, column, _ = list(code.co_positions())[frame.f_lasti // 2]
+        site = _site_at(source, line or 0, column) if source else _UNKNOWN
+        known = _sites[key] = site, code.co_varnames[:1] == ("self",), code
+    return known[0], frame.f_locals.get("self") if wants_owner and known[1] else None
+
+
+def _site_at(source: Source, line: int, column: int | None) -> str:
+    calls = [call for call in _calls_in(source) if call.first_line <= line <= call.last_line]
+    exact = (call for call in calls if (call.first_line, call.column) == (line, column))
+    return next(exact, calls[-1]).site if calls else f"{source.label}||draw|0"
+
+
+@cache
+def _calls_in(source: Source) -> list[_Call]:
+    """Return a file's drawing calls, each with a site in the form `file|function|what|occurrence`."""
+    counts, calls = Counter[str](), []
+    for node, scope, what in _drawing(source.tree, (), {}):
+        counts[site := f"{source.label}|{'.'.join(scope)}|{what}"] += 1
+        calls.append(_Call(node.lineno, node.end_lineno or 0, node.col_offset, f"{site}|{counts[site]}"))
+    return calls
+
+
+def _drawing(node: ast.AST, scope: tuple[str, ...], loops: dict[str, str]) -> Iterator[tuple[Any, ...]]:
+    """Yield each drawing call within a node, with the definitions around it and words for what it draws."""
+    if isinstance(node, Function | ast.ClassDef):
+        scope = (*scope, node.name)
+    elif isinstance(node, ast.For) and isinstance(node.target, ast.Name):
+        loops = loops | {node.target.id: _words_for(node.iter, {})}
+    elif isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
+        method = node.func.attr
+        if _METHODS.fullmatch(method):
+            subjects = [node.func.value] if method == "draw" else node.args[:1]
+            words = "".join(_words_for(subject, loops) for subject in subjects)[:40].replace("|", "")
+            yield node, scope, f"{method.removeprefix('filled_')} {words}".strip()
+    for child in ast.iter_child_nodes(node):
+        yield from _drawing(child, scope, loops)
+
+
+def _words_for(subject: ast.expr, loops: dict[str, str]) -> str:
+    root = next((node.id for node in ast.walk(subject) if isinstance(node, ast.Name)), "")
+    if isinstance(subject, ast.Constant):
+        return str(subject.value)
+    is_a_name = isinstance(subject, ast.Name | ast.Attribute | ast.Subscript)
+    return loops.get(root) or (ast.unparse(subject) if is_a_name else "")
+
+
+@cache
+def kind_of_image(name: str) -> type:
+    """Return a class named after an image, to own what has no class: `ship` for `fleet/ship_left2`.
+
+    Only the first word counts, since the rest is usually the pose.
+    """
+    word = re.search(r"[^\W\d_]+", re.split(r"[/\\]", name)[-1])
+    return _kind_named(word[0].lower()) if word else type(None)
+
+
+@cache
+def _kind_named(word: str) -> type:
+    return type(word, (), {})
