@@ -740,6 +740,17 @@ def host_has_no_midi():
     yield midi.Output(midi.get_default_output_id()).note_on(60, 99), midi.Input(0).poll(), midi.quit()
 
 
+def host_has_no_joystick():
+    pygame.init()
+    mouse.set_system_cursor(pygame.SYSTEM_CURSOR_HAND)
+    yield pygame.joystick.get_count(), pygame.joystick.quit(), pygame.joystick.get_init()
+
+
+def system_fonts_are_listed():
+    pygame.init()
+    yield pygame.font.match_font("no such font"), sorted(pygame.font.get_fonts())
+
+
 def host_sends_no_window_events():
     pygame.init()
     display.set_mode(SIZE)
@@ -752,6 +763,11 @@ def host_ends_only_the_script():
         os._exit(3)
     except SystemExit as leaving:
         yield leaving.code
+    for replace in (lambda: os.execv("none", ["none"]), lambda: os.execve("none", ["none"], {})):
+        try:
+            replace()
+        except SystemExit as leaving:
+            yield leaving.code
 
 
 def host_refuses_processes():

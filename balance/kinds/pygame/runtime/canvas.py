@@ -7,7 +7,7 @@ from functools import lru_cache, partial
 from typing import Any
 
 from balance.hosts.frame import Text
-from balance.kinds.pygame.runtime import pixels
+from balance.kinds.pygame.runtime import gfx_shapes, pixels
 from balance.kinds.pygame.runtime.pixels import LEAST_LAYER, Skipped
 from balance.stand_ins import routing
 from balance.stand_ins.pygame_input import pygame
@@ -17,6 +17,7 @@ Surface, Rect, ref = pygame.Surface, pygame.Rect, weakref.ref
 Drawn = tuple[str, type, Any, float, float, float, float]
 
 SPRITES = "||sprite|1"  # the call for all that a sprite group draws
+_LINE = pygame.draw.line
 _WRITTEN = "||text|1"  # and for text that a font draws by itself
 _GROUPS = ("AbstractGroup", "RenderUpdates", "LayeredUpdates", "LayeredDirty")
 _DRAWS = {f"pygame.sprite.{name}.draw": name for name in _GROUPS}
@@ -78,6 +79,7 @@ _BOUNDS: dict[Any, Callable[..., tuple[Any, ...]]] = {
     for name in names
     if hasattr(pygame.draw, name)
 }
+_BOUNDS |= gfx_shapes.BOUNDS
 _HOOKS = ["blit", "plain_blit", "unseen_blit", "blits", "fblits", "blitter"]
 _HOOKS += ["fill", "shape", "unseen", "transform", "copy"]
 _OF_PIXELS = (pixels.new_surface, pixels.reading, pixels.unbound, pixels.type_of, pixels.check_failure)
@@ -184,7 +186,8 @@ class Canvas:
             opaque = source
             if source.get_colorkey() or source.get_bitsize() < 32:
                 opaque = source.convert_alpha()
-            look = pygame.transform.average_color(opaque, opaque.get_rect(), True)[:3]
+            has_alpha = bool(opaque.get_masks()[3])  # without it, pygame would weigh every pixel by 0
+            look = pygame.transform.average_color(opaque, opaque.get_rect(), has_alpha)[:3]
             self._colours[ref(source, partial(_forget, self._colours))] = look
         return look
 
@@ -210,7 +213,7 @@ class Canvas:
         else:
             return self.blit(site, owner, False, target, source, dest)
         if source in self._layers or type(source) is Skipped:
-            return self.blit_as(site, type(owner), target, source, dest)
+            return self.blit(site, owner, False, target, source, dest)
         x, y = dest.topleft if type(dest) is Rect else _corner(dest)
         width, height = source.get_size()
         if ref(source) in self._labels:
@@ -221,12 +224,6 @@ class Canvas:
         if type(target) is not Skipped:
             target.blit(source, dest)
         return None
-
-    def blit_as(self, site: str, kind: type, target: Any, source: Any, dest: Any) -> None:
-        """Record and make a blit on a surface, as the drawing of an object of the class `kind`."""
-        self._record_blit(site, kind, target, source, dest)
-        if type(target) is not Skipped:
-            target.blit(source, dest)
 
     def unseen_blit(self, site: str, owner: Any, target: Any, source: Any, dest: Any) -> None:
         """Handle a blit of an object that the agent does not observe, recording it only if it is text."""
@@ -318,13 +315,19 @@ class Canvas:
             self.note_clearing()
         elif target is not self.screen:
             self.repaints += self._colours.pop(ref(target), None) is not None
-            self._labels.pop(ref(target), None)
-            self._layers.pop(target, None)
+            if not (any(arguments[2:]) or keywords.get("special_flags")):  # which only tint what is there
+                self._labels.pop(ref(target), None)
+                self._layers.pop(target, None)
         return target.fill(*arguments, **keywords) if is_used or type(target) is not Skipped else None
 
     def shape(
         self, site: str, owner: Any, is_used: bool, function: Any, /, *arguments: Any, **keywords: Any
     ) -> Any:
+        if function is _LINE and len(arguments) > 3 and arguments[0] is self._skipped and not is_used:
+            # Grids and mazes are hundreds of lines a frame, so these take no further call.
+            colour, (x, y), (x2, y2) = arguments[1:4]
+            if x <= x2 and y <= y2 and (type(colour) is tuple or type(colour) is str):
+                return self.drawn.append((site, type(owner), colour, x, y, x2 - x, y2 - y))
         if bounds := _BOUNDS.get(function):
             target, colour, x, y, width, height = (
                 bounds(*arguments, **keywords) if keywords else bounds(*arguments)

@@ -148,11 +148,20 @@ class FreetypeFont(freetype.Font):
         return rect
 
 
+def _in_real_time(function: Any) -> Any:
+    """Wrap a function that looks for the system's fonts, which runs a program and takes no game time."""
+
+    def search(*arguments: Any, **keywords: Any) -> Any:
+        with routing.suspended(), warnings.catch_warnings(action="ignore"):
+            return function(*arguments, **keywords)
+
+    return search
+
+
 @lru_cache(maxsize=256)
 def _system_font(name: Any, bold: bool, italic: bool) -> tuple[str | None, bool, bool]:
     """Return a system font's file, and whether bold and italic must still be applied to it."""
-    with routing.suspended(), warnings.catch_warnings(action="ignore"):  # it runs a program, in real time
-        return sysfont.SysFont(name, 1, bold, italic, lambda file, _, *styles: (file, *styles))
+    return _in_real_time(sysfont.SysFont)(name, 1, bold, italic, lambda file, _, *styles: (file, *styles))
 
 
 def _sys_font_of(kind: Any, bold_attribute: str, italic_attribute: str) -> Any:
@@ -181,6 +190,9 @@ def install() -> None:
         "font.Font": Font,
         "Font": Font,
         "font.SysFont": _sys_font_of(Font, "bold", "italic"),
+        "font.FontType": Font,
+        "font.match_font": _in_real_time(sysfont.match_font),
+        "font.get_fonts": _in_real_time(sysfont.get_fonts),
         "font.quit": lambda: None,
         "freetype.Font": FreetypeFont,
         "freetype.SysFont": _sys_font_of(FreetypeFont, "strong", "oblique"),

@@ -202,7 +202,9 @@ class Modules:
     ) -> Any:
         package = name.partition(".")[0]
         if not level and package in self.stand_ins and package not in self._own_names:
-            return self.stand_ins[package]()
+            stand_in = self.stand_ins[package]()
+            if package == name or not isinstance(stand_in, ModuleType):  # a changed copy has no submodules
+                return stand_in
         return __import__(name, globals, locals, fromlist, level)
 
 

@@ -1,7 +1,10 @@
 """Do-nothing stand-ins for MIDI devices, dialogs, the terminal's colours and other libraries' sounds."""
 
+import ctypes
+from types import ModuleType
 from typing import Any
 
+from balance.kinds.pygame.runtime.window import DESKTOP
 from balance.stand_ins import routing
 
 _ANSWERS: dict[str, Any] = {"get_init": True, "get_count": 0, "poll": False, "read": ()}
@@ -51,8 +54,23 @@ class _NoColour(str):
         return self
 
 
+class _WindowsLibraries(Absent):
+    """Stands in for `ctypes.windll`, through which games ask for the desktop's size or for no scaling."""
+
+    def GetSystemMetrics(self, index: int) -> int:
+        return DESKTOP[index] if index in (0, 1) else 0
+
+
+def _ctypes() -> ModuleType:
+    module = ModuleType("ctypes")
+    vars(module).update(vars(ctypes), windll=_WindowsLibraries())
+    return module
+
+
 MODULES: dict[str, Any] = dict.fromkeys(("tkinter", "winsound", "playsound", "webbrowser"), Absent)
 MODULES |= dict.fromkeys(("colorama", "termcolor"), _NoColour)
+if not hasattr(ctypes, "windll"):
+    MODULES["ctypes"] = _ctypes
 
 
 def install() -> None:

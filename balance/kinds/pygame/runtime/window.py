@@ -1,7 +1,6 @@
 """Stand-ins for opening, describing and closing a script's window, and for loading its pictures."""
 
 from importlib import import_module
-from types import SimpleNamespace
 from typing import Any, Self
 
 from balance.errors import InputError
@@ -14,9 +13,9 @@ from balance.stand_ins import routing
 from balance.stand_ins.pygame_input import pygame
 
 _DISPLAY = "the display"  # in a run's table
-_DESKTOP = (1280, 720)
+DESKTOP = (1280, 720)
 _FIRST_CAPTION = "pygame window"
-_IGNORED = ("display.set_icon", "mouse.set_cursor")
+_IGNORED = ("display.set_icon", "mouse.set_cursor", "mouse.set_system_cursor", "joystick.quit")
 _pictures: dict[str, tuple[assets.Asset, Any]] = {}  # by path
 
 
@@ -52,12 +51,13 @@ class Display:
             "display.get_active": lambda: canvas.screen is not None and not self.is_closed,
             "display.set_caption": self._set_caption,
             "display.get_caption": lambda: (self.caption or _FIRST_CAPTION,) * 2,
-            "display.get_desktop_sizes": lambda: [_DESKTOP],
-            "display.list_modes": lambda *_, **__: [_DESKTOP],
+            "display.get_desktop_sizes": lambda: [DESKTOP],
+            "display.list_modes": lambda *_, **__: [DESKTOP],
             "display.Info": self._info,
             "display.is_fullscreen": lambda: self._is_fullscreen,
             "display.toggle_fullscreen": self._toggle_fullscreen,
             "display.iconify": lambda: True,
+            "joystick.get_count": lambda: 0,  # whatever is plugged in
             "image.load": _load_picture,
             "event.set_grab": self.set_grab,
             "event.get_grab": lambda: self.is_grabbed,
@@ -77,7 +77,7 @@ class Display:
                 InputError("The game draws with OpenGL, which cannot be followed. Write an Adapter for it.")
             )
         self.is_closed = False
-        self.frames.window_size = int(size[0]) or _DESKTOP[0], int(size[1]) or _DESKTOP[1]
+        self.frames.window_size = int(size[0]) or DESKTOP[0], int(size[1]) or DESKTOP[1]
         return self.canvas.open(self.frames.window_size)
 
     def close(self) -> None:
@@ -126,8 +126,8 @@ class Display:
         self.caption = title
 
     def _info(self) -> Any:
-        width, height = _DESKTOP if self.canvas.screen is None else self.canvas.screen.get_size()
-        return SimpleNamespace(current_w=width, current_h=height, bitsize=32, bytesize=4, hw=0, wm=1)
+        width, height = DESKTOP if self.canvas.screen is None else self.canvas.screen.get_size()
+        return _Info(width, height)
 
 
 def _current_display() -> Display:
@@ -154,6 +154,14 @@ class Proxy:
             setattr(self._real, name, value)
 
 
+class _Info(Proxy):
+    """What `display.Info` returns: the hidden display's facts, with this size."""
+
+    def __init__(self, width: int, height: int) -> None:
+        self.current_w, self.current_h = width, height
+        self._real = routing.real["pygame.display.Info"]()
+
+
 class Window(Proxy):
     """A stand-in for pygame-ce's `Window`."""
 
@@ -166,7 +174,7 @@ class Window(Proxy):
         display = self._display = _current_display()
         if display.windows:
             display.refuse(InputError("The game opens a second window, and only one can be followed."))
-        size = _DESKTOP if options.get("fullscreen_desktop") else size
+        size = DESKTOP if options.get("fullscreen_desktop") else size
         display.open(size, bool(options.get("opengl") or options.get("vulkan")))
         display.caption = title
         display.set_grab(options.get("mouse_grabbed", False))

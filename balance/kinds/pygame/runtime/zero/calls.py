@@ -96,15 +96,15 @@ def _words_for(subject: ast.expr, loops: dict[str, str]) -> str:
 
 
 @cache
-def kind_of_image(name: str) -> type:
-    """Return a class named after an image, to own what has no class: `ship` for `fleet/ship_left2`.
+def owner_of_image(name: str) -> Any:
+    """Return an object of a class named after an image, to own it: `ship` for `fleet/ship_left2`.
 
     Only the first word counts, since the rest is usually the pose.
     """
     word = re.search(r"[^\W\d_]+", re.split(r"[/\\]", name)[-1])
-    return _kind_named(word[0].lower()) if word else type(None)
+    return _owner_named(word[0].lower()) if word else None
 
 
 @cache
-def _kind_named(word: str) -> type:
-    return type(word, (), {})
+def _owner_named(word: str) -> Any:
+    return type(word, (), {})()

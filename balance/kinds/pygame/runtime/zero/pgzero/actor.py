@@ -38,7 +38,7 @@ class Actor(calls.Placed):
             )
         self._rect = ZRect(0, 0, 0, 0)
         is_plain = type(self).__name__ == "Actor"  # also a helper module's extension of it
-        self._kind = calls.kind_of_image(image) if is_plain else type(self)
+        self._owner = calls.owner_of_image(image) if is_plain else None
         self.image = image
         self.anchor = ("center", "center") if anchor is None else anchor
         for name, value in ({"pos": pos} if pos else place).items():
@@ -115,8 +115,8 @@ class Actor(calls.Placed):
         self._update_pos()
 
     def draw(self) -> None:
-        rect = self._rect
-        calls.canvas().blit_as(calls.caller()[0], self._kind, game.screen, self._surf, (rect.x, rect.y))
+        rect, owner = self._rect, self._owner or self
+        calls.canvas().plain_blit(calls.caller()[0], owner, game.screen, self._surf, (rect.x, rect.y))
 
     def _offset_of(self, target: Any) -> tuple[float, float]:
         (x, y), (own_x, own_y) = target.pos if isinstance(target, Actor) else target, self.pos

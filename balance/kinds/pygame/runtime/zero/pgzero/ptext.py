@@ -59,7 +59,8 @@ def _lay_out(text: str, options: Options) -> _Layout:
     size = round(options.get("fontsize") or DEFAULT_FONT_SIZE)
     font = getfont(options.get("fontname"), size, *map(options.get, ("bold", "italic", "underline")))
     texts = _wrapped(text, font, options.get("width") or size * (options.get("widthem") or 0))
-    widths, height = [font.size(line)[0] for line in texts], font.get_height()
+    widths = [font.size(line)[0] for line in texts]
+    height = font.get_height() if texts[1:] else font.render(texts[0]).get_height()
     outline = math.ceil((options.get("owidth") or 0) * size * _OUTLINE_UNIT)
     shadow = tuple(math.ceil(part * size * _SHADOW_UNIT) for part in options.get("shadow") or (0, 0))
     align = _ALIGNMENTS.get(options.get("align"), options.get("align")) or 0  # type: ignore[arg-type]
@@ -134,7 +135,8 @@ def drawbox(text: str, rect: Any, anchor: Any = (0.5, 0.5), **options: Any) -> N
     bare = options | {"owidth": 0, "shadow": None}
     while high - low > 1:
         middle = (low + high) // 2
-        width, height = _lay_out(text, bare | {"fontsize": middle}).size
+        layout = _lay_out(text, bare | {"fontsize": middle})
+        width, height = layout.size[0], layout.lines[-1][2] + layout.font.get_height()
         low, high = (middle, high) if width <= box.width and height <= box.height else (low, middle)
     pos = box.x + anchor[0] * box.width, box.y + anchor[1] * box.height
     draw(text, pos, anchor=anchor, **options | {"fontsize": low})

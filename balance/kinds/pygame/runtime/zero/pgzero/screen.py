@@ -71,8 +71,7 @@ class Screen:
     def blit(self, image: Any, pos: Any) -> None:
         """Draw a surface, or the image of this name, with its top left at `pos`."""
         site, owner = calls.caller(True)
-        kind = type(owner)
         if isinstance(image, str):
-            kind = calls.kind_of_image(image) if owner is None else kind
+            owner = calls.owner_of_image(image) if owner is None else owner
             image = loaders.images.load(image)
-        calls.canvas().blit_as(site, kind, self.surface, image, pos)
+        calls.canvas().plain_blit(site, owner, self.surface, image, pos)
