@@ -116,8 +116,11 @@ class Font:
         wraplength: int = 0,
     ) -> Any:
         """Return the text as a surface."""
-        key = self._font, text, bool(antialias), _hashable(color), _hashable(bgcolor), wraplength
-        return _labelled(_rendered[key].copy(), text)
+        if bgcolor is not None or type(color) is not tuple:
+            color, bgcolor = _hashable(color), _hashable(bgcolor)
+        return _labelled(
+            _rendered[self._font, text, bool(antialias), color, bgcolor, wraplength].copy(), text
+        )
 
 
 def _labelled(surface: Any, text: Any) -> Any:

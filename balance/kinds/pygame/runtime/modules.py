@@ -5,6 +5,7 @@ They are in `sys.modules` only while the script is running.
 
 import builtins
 import importlib
+import inspect
 import os
 import sys
 from collections.abc import Callable, Mapping, Sequence
@@ -23,6 +24,7 @@ from balance.usercode import scopes
 from balance.workspace import current
 from balance.workspace.watching import unwatched
 
+_chdir = inspect.unwrap(os.chdir)  # for a folder that is known to be in the private copy
 _found: dict[tuple[Any, ...], ModuleSpec | None] = {}
 
 
@@ -63,14 +65,14 @@ class Modules:
     def enter(self) -> None:
         """Set `sys.modules`, `sys.path`, `sys.argv` and the working directory as the script expects them."""
         scopes.return_to_game()
-        modules = sys.modules
+        modules, chdir = sys.modules, _chdir if self._outside else os.chdir
         hidden = {name: modules.pop(name) for name in ("__main__", *self._own_names) if name in modules}
         self._outside = hidden, sys.path, sys.argv, os.getcwd()  # noqa: PTH109
         modules.update(self._inside)
         sys.path, sys.argv = self._path, self._argv
         sys.meta_path.insert(0, self)
         if self._folder != self._outside[-1]:
-            os.chdir(self._folder)
+            chdir(self._folder)
 
     def leave(self) -> None:
         """Restore `sys.modules`, `sys.path`, `sys.argv` and the working directory after the script's turn."""
@@ -80,7 +82,7 @@ class Modules:
         sys.modules.update(hidden)
         sys.meta_path.remove(self)
         if folder != self._folder:
-            os.chdir(folder)
+            _chdir(folder)
 
     def _take_out(self) -> dict[str, ModuleType]:
         """Remove this playthrough's modules from `sys.modules`, and return them."""

@@ -129,10 +129,8 @@ class ScriptRun:
         builtins = self._builtins(values) | generators.hooks
         self.modules = Modules(script, working_folder, hooks, builtins, imports, self._has_window)
         others = other_scripts.OtherScripts(self.modules, self._as_program)
-        self._table |= others.table | {
-            calls.CANVAS: lambda: self.canvas,
-            calls.SOURCE_AT: self.modules.source_at,
-        }
+        self._table |= others.table
+        self._table[calls.CANVAS], self._table[calls.SOURCE_AT] = self.canvas, self.modules.source_at
         self.modules.stand_ins |= others.imports
         self.modules.builtins["exec"] = others.exec
         self._greenlet = self._paused = greenlet.greenlet(self._main)  # the second may become a thread's

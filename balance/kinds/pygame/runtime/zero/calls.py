@@ -36,7 +36,7 @@ _sites: dict[tuple[int, int], tuple[str, bool, CodeType]] = {}  # holding the co
 
 def canvas() -> Any:
     """Return the `Canvas` of the playthrough under way."""
-    return routing.current.table[CANVAS]()
+    return routing.current.table[CANVAS]
 
 
 def caller(wants_owner: bool = False) -> tuple[str, Any]:

@@ -117,7 +117,8 @@ def draw(text: str, pos: Any = None, *font: Any, surf: Any = None, **options: An
     """Draw a text on a surface, by default the window, and record each of its lines."""
     x, y, across, down = _anchored(pos, options)
     options = {"align": across} | dict(zip(("fontname", "fontsize"), font, strict=False)) | options
-    layout, surface = _lay_out(text, options), pygame.display.get_surface() if surf is None else surf
+    layout = _lay_out(text, options)
+    surface: Any = pygame.display.get_surface() if surf is None else surf
     whole = pygame.Rect((round(x - across * layout.size[0]), round(y - down * layout.size[1])), layout.size)
     canvas, site = calls.canvas(), calls.caller()[0]
     for line, left, top, width, height in layout.lines:
