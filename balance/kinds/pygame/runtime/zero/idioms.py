@@ -33,12 +33,6 @@ def is_script(source: Source) -> bool:
     return imports_zero(source) or bool(used & _BUILT_INS - bound)
 
 
-def takes_pointer(node: ast.AST) -> bool:
-    """Return whether a node defines one of Pygame Zero's mouse handlers, and that uses the position."""
-    is_handler = isinstance(node, ast.FunctionDef) and node.name.startswith("on_mouse_")
-    return is_handler and any(getattr(part, "id", "") in ("pos", "rel") for part in ast.walk(node))
-
-
 def key_words(source: Source) -> Iterator[str]:
     """Yield what may be a key's name in each `keyboard.left`, `keyboard["left"]` or `keys.LEFT` of a file."""
     for node in ast.walk(source.tree):
