@@ -2,10 +2,10 @@
 
 import hashlib
 import os
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from contextlib import closing
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
@@ -16,26 +16,23 @@ from balance import usercode
 from balance.errors import InputError
 from balance.game.source_lines import SourceLine
 from balance.hosts.code import Coverage, Number
-from balance.hosts.frame import Frame, Input, Position, Thing
+from balance.hosts.frame import Frame, Input, Position
 from balance.hosts.protocol import Host, Launch, Run
 from balance.hosts.spec import ParamSpec
 from balance.kinds.pygame import plain_run
 from balance.kinds.pygame.code import numbers
 from balance.kinds.pygame.code.python_code import PythonCode
 from balance.kinds.pygame.runtime import settings_files
-from balance.kinds.pygame.runtime.canvas import Canvas, Drawn
 from balance.kinds.pygame.runtime.rewrite import Hooks
 from balance.kinds.pygame.runtime.run import ScriptRun
 from balance.kinds.pygame.runtime.source import digests, source_of
+from balance.kinds.pygame.runtime.things import ThingMaker, Things, are_in_place
 from balance.kinds.pygame.spec import Script
 from balance.kinds.pygame.variables import Variables
 from balance.stand_ins import pygame_input
 from balance.stand_ins.pygame_input import pygame
 from balance.workspace import Workspace
 from balance.workspace.copy import Stopped
-
-_LIBRARY_CLASSES = {"NoneType", "Rect", "FRect", "Vector2", "module", "dict"}  # which say nothing of a thing
-_UNREAD_COLOUR = (0, 0, 0)
 
 
 @dataclass(frozen=True)
@@ -128,7 +125,7 @@ class PygameRun(Run):
         hooks = Hooks(frozenset(launch.values), launch.blocks, launch.pause_before, launch.ignored_sites)
         self.script = ScriptRun(script, launch.folder, launch.seed, hooks, launch.values, launch.draws)
         self.variables, self._launch = Variables(self.script), launch
-        self._owners = _OwnerNames()
+        self._maker = ThingMaker(self.script.canvas, launch.coloured_sites)
 
     def advance(self, held: Input) -> Frame:
         script, launch = self.script, self._launch
@@ -137,7 +134,7 @@ class PygameRun(Run):
         self.variables.forget()
         script.frame(pygame_input.Input(_key_codes(held.held), held.position))
         if script.drawn is not drawn:
-            things = _Things(script.drawn, script.canvas, self._owners, launch.coloured_sites)
+            things = Things(script.drawn, self._maker)
         script.forced.clear()
         self.exit_message = script.exit_message
         clock, screen = script.input, script.canvas.screen
@@ -153,7 +150,7 @@ class PygameRun(Run):
             script.is_finished,
             clock.is_waiting,
             clock.has_read_input,
-            launch.needs_stillness and texts == script.texts and _are_in_place(drawn, script.drawn),
+            launch.needs_stillness and texts == script.texts and are_in_place(drawn, script.drawn),
             tuple(script.buttons),
         )
 
@@ -189,50 +186,6 @@ class PygameRun(Run):
 @cache
 def _key_codes(names: frozenset[str]) -> frozenset[int]:
     return frozenset(pygame_input.KEY_CODES[name] for name in names)
-
-
-class _OwnerNames(dict[type, str]):
-    def __missing__(self, owner: type) -> str:
-        return self.setdefault(owner, "" if owner.__name__ in _LIBRARY_CLASSES else owner.__name__)
-
-
-class _Things(Sequence[Thing]):
-    """The objects drawn in a frame, as a lazy sequence, since most frames' objects are never read."""
-
-    def __init__(
-        self, drawn: list[Drawn], canvas: Canvas, owners: _OwnerNames, coloured: frozenset[str] | None
-    ) -> None:
-        self._drawn, self._canvas, self._owners, self._coloured = drawn, canvas, owners, coloured
-
-    def __iter__(self) -> Iterator[Thing]:
-        owners, coloured, colour_of, new = self._owners, self._coloured, self._canvas.colour_of, tuple.__new__
-        for site, owner, source, x, y, width, height in self._drawn:
-            if source is not None:
-                source = colour_of(source) if coloured is None or site in coloured else _UNREAD_COLOUR
-            yield new(Thing, (site, owners[owner], source, x, y, width, height))  # twice as fast as Thing()
-
-    def __len__(self) -> int:
-        return len(self._drawn)
-
-    def __getitem__(self, index: Any) -> Any:
-        return self._all[index]
-
-    @cached_property
-    def _all(self) -> list[Thing]:
-        return list(self)
-
-
-def _are_in_place(before: list[Drawn], after: list[Drawn]) -> bool:
-    """Whether two frames drew everything in the same places, with no shape changing its colour.
-
-    Images are not compared, so a sprite that is animated on the spot counts as unchanged.
-    """
-    if len(before) != len(after):
-        return False
-    for (_, _, source, *box), (_, _, other_source, *other_box) in zip(before, after, strict=True):
-        if box != other_box or (type(source) is tuple and source != other_source):  # a tuple is a colour
-            return False
-    return True
 
 
 class _Picture:

@@ -17,6 +17,7 @@ from typing import Any, NamedTuple
 from balance import usercode
 from balance.hosts.expressions import UNREADABLE
 from balance.kinds.pygame.runtime.run import ScriptRun
+from balance.kinds.pygame.runtime.zero.calls import Placed
 from balance.stand_ins.pygame_input import pygame
 
 _MAX_VARIABLES = 3000
@@ -193,6 +194,9 @@ def _parts(value: Any, own_modules: Container[str]) -> list[tuple[str, Any]]:
     """Return the attributes or items of a value, each with the text that it adds to a path, such as `.x`."""
     if isinstance(value, pygame.Rect | pygame.FRect | pygame.Vector2):
         return [(".x", value.x), (".y", value.y)]
+    if isinstance(value, Placed):  # Pygame Zero's `Actor`, on which games keep attributes of their own
+        public = [part for part in _attributes(value) if not part[0].startswith("._")]
+        return [(".x", value.x), (".y", value.y), *public] if hasattr(value, "_rect") else []
     if isinstance(value, pygame.sprite.GroupSingle):
         return [(".sprite", value.sprite)]
     if isinstance(value, dict):

@@ -11,6 +11,7 @@ from balance.kinds.pygame.code.facts import facts_of, key_names
 from balance.kinds.pygame.code.ranking import ranked_numbers
 from balance.kinds.pygame.code.settings import numbers_in_files
 from balance.kinds.pygame.runtime.source import Block, Source, zeroed
+from balance.kinds.pygame.runtime.zero import idioms
 from balance.kinds.pygame.spec import Script
 from balance.kinds.pygame.variables import PATH
 from balance.workspace import current
@@ -71,6 +72,8 @@ class PythonCode(Code):
 
     def keys(self) -> set[str]:
         words = {word for source in self._sources.values() for word in _key_words(source)}
+        if any(idioms.imports_zero(source) or idioms.is_script(source) for source in self._sources.values()):
+            words |= {word for source in self._sources.values() for word in idioms.key_words(source)}
         return key_names(words)
 
     @property

@@ -10,11 +10,12 @@ from functools import lru_cache
 from types import CodeType
 from typing import Any, NamedTuple
 
+from balance.kinds.pygame.runtime import gfx_shapes
 from balance.kinds.pygame.runtime.source import Function, Source, assignments, bodies
 
 _SHAPES = {"rect", "circle", "aacircle", "ellipse", "arc", "polygon", "line", "aaline", "lines", "aalines"}
 _SURFACE_METHODS = {"blit", "blits", "fblits", "fill"}
-_COPYING_METHODS = {"convert", "convert_alpha", "copy"}
+_COPYING_METHODS = {"convert", "convert_alpha", "copy", "premul_alpha"}
 _TRANSFORMS = {"scale", "smoothscale", "scale_by", "smoothscale_by", "scale2x", "rotate", "rotozoom", "flip"}
 _MENTIONS_THREADS = re.compile(r"thread|concurrent", re.IGNORECASE)
 _SEEDERS = {"seed", "Random", "default_rng", "RandomState"}
@@ -97,6 +98,7 @@ class _Rewriter(ast.NodeTransformer):
         self._unused: ast.expr | None = None  # the call whose result is being thrown away
         self._loops: dict[str, str] = {}  # what each loop's variable runs over, which names a thing better
         self._site_counts: Counter[str] = Counter()
+        self._shapes = _SHAPES | gfx_shapes.NAMES if "gfxdraw" in source.text else _SHAPES
         self._has_threads = bool(_MENTIONS_THREADS.search(source.text))
         self._imported = {
             alias.asname or alias.name: alias.name
@@ -162,7 +164,7 @@ class _Rewriter(ast.NodeTransformer):
     def visit_Call(self, node: ast.Call) -> ast.AST:
         is_used, name = node is not self._unused, self._name_called(node)
         is_method = isinstance(node.func, ast.Attribute)
-        draws = name in _SHAPES or (is_method and name in _SURFACE_METHODS)
+        draws = name in self._shapes or (is_method and name in _SURFACE_METHODS)
         site = self._site(name, node) if draws and not _is_on_super(node) else None
         if _seeds_from_ticks(node, self._source.tree):
             node.args[0] = _call("vary", node.args[0], like=node)
@@ -193,7 +195,7 @@ class _Rewriter(ast.NodeTransformer):
         if name == "blit" and is_plain and not is_used:
             hook = "unseen_blit" if is_unseen else "plain_blit"
             return _call(hook, *site, _holder(call), *call.args, **rest)
-        if name not in _SHAPES:
+        if name not in self._shapes:
             return _call(name, *site, is_used, _holder(call), *call.args, **rest)
         if is_unseen:
             return _call("unseen", call.func, *call.args, **rest)
