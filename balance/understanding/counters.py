@@ -227,7 +227,7 @@ class Counters:
                     found.append(each)
         for label, number in self._drawn.items():
             is_other = words.NOT_EARNED(label) or words.STAGE(label) or words.LIVES(label)
-            if number.rises and number.only_rises and number.first < _UNNAMED_START_LIMIT and not is_other:
+            if number.rises and number.only_rises and (number.first == 0 or _GROWING(label)) and not is_other:
                 if not any(each.is_shown for each in found):
                     found.append(number)
         return sorted(found, key=lambda each: (self.is_earned(each), each.is_shown, each.rises), reverse=True)
@@ -278,8 +278,14 @@ class Counters:
         return found
 
     def _decides_end(self, counter: Counter) -> bool:
-        reading = (name for name, block in self._outline.facts.items() if counter.name in block.reads)
-        return any(self._outline.weight(name) >= TURNING for name in reading)
+        """Return whether a branch that may end the game compares a count, which is no timer, with something."""
+        compares = re.compile(rf"\b{re.escape(counter.name)}\W* (<=?|>=?|==) ")
+        reading = (
+            name for name, block in self._outline.facts.items() if any(map(compares.search, block.holds))
+        )
+        changes = (np.nan_to_num(np.diff(values)) != 0 for values in counter.series.values())
+        is_a_timer = any((changed[1:] & changed[:-1]).any() for changed in changes)
+        return not is_a_timer and any(self._outline.weight(name) >= TURNING for name in reading)
 
     def names_unread_score(self) -> bool:
         """Return whether the source adds to something called a score, though no such variable was found."""

@@ -71,7 +71,9 @@ class Outline:
     def changes_of(self, variable: str) -> list[tuple[str, Change]]:
         """Return each block that changes a variable with this last name, and how."""
         found = ((name, change) for name, block in self.facts.items() for change in block.changes)
-        return [(name, change) for name, change in found if change.name == variable]
+        return [
+            (name, change) for name, change in found if words.spaced(change.name) == words.spaced(variable)
+        ]
 
     def is_displayed(self, variable: str) -> bool:
         """Return whether some statement seems to turn a variable with this last name into text."""

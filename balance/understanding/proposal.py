@@ -21,7 +21,7 @@ from balance.understanding.rules import SECONDS, WON, Question, Sign
 from balance.understanding.screens import Screen
 from balance.understanding.things.avatar import find_avatar
 from balance.understanding.things.view import add_view
-from balance.understanding.trials import LEAST_FRAMES, Trial, all_blocks, steady_blocks
+from balance.understanding.trials import LEAST_FRAMES, Trial, all_blocks, all_variables, steady_blocks
 
 _STEPS_A_SECOND = 15
 _CONTINUOUS_SHARE = 0.1  # of frames; a score that rises in more has its step given per second
@@ -203,7 +203,7 @@ class Proposal:
 
     def _choose_what_to_watch(self, score: str | None) -> None:
         trials, screen = self._trials, self.screen
-        inspect = lambda run: {name: run.frame.variables[name] for name in list(iter(run.frame.variables))}  # noqa: E731
+        inspect = all_variables
         variables = trials.inspect_start(inspect).inspected or {}
         variables = (
             trials.play(at_random(trials.rules.actions, 0, 0.5), inspect=inspect).inspected or {}
@@ -441,7 +441,7 @@ class Proposal:
                     "Its controls stop working with no sign of an ending. When is it over?",
                     *endings.candidates(),
                 )
-        has_end = bool(endings.verdicts or rules.won) or len(self.games[0]) < len(natural[0].frames)
+        has_end = bool(endings.verdicts) or len(self.games[0]) < len(natural[0].frames)
         has_points = self._points is not None and self._points.rises
         self.is_the_game = not ends_at_once and (
             has_end or has_points or spec.over is not None or (bool(self.signs) and not self._outline.facts)

@@ -217,7 +217,7 @@ class Session:
         run, stopped_at = self.run, self.run.frame.now
         said: set[str] = set()
         was_pressed = was_reset = False
-        pressing = self._resuming_presses()
+        pressing = self._resuming_presses(stopped_at)
         for frames in itertools.count():
             said.update(words.outcomes(run.frame.texts, self._usual_texts).values())
             self.has_won = self.has_won or self._is_won(said)
@@ -226,7 +226,11 @@ class Session:
             if frames and not is_resetting and not run.frame.is_finished and self._is_playing():
                 is_unaided = not was_pressed and (bool(self._resets) or frames < _SKIPPED_FRAMES)
                 return self._take_up_play(stopped_at, is_unaided, was_reset, "lost" in said)
-            if run.frame.is_finished or waited > _LONGEST_STOP_MS or self._is_final(said, frames, stopped_at):
+            is_loading = self._has_advanced(stopped_at) and not words.outcomes(
+                run.frame.texts, self._usual_texts
+            )
+            longest = _LONGEST_START_MS if is_loading else _LONGEST_STOP_MS
+            if run.frame.is_finished or waited > longest or self._is_final(said, frames, stopped_at):
                 break
             was_pressed = was_pressed or self._asks_for_press() or waited > _UNAIDED_MS
             try:
@@ -255,12 +259,14 @@ class Session:
         unusual = (text for text in texts if words.without_numbers(text) not in self._usual_texts)
         return self.run.frame.is_waiting or any(map(words.is_prompt, unusual))
 
-    def _resuming_presses(self) -> Iterator[Input]:
+    def _resuming_presses(self, stopped_at: float) -> Iterator[Input]:
         while True:
             texts = self.run.frame.texts
             unusual = [text for text in texts if words.without_numbers(text[0]) not in self._usual_texts]
             for step in (*menus.ways_on(unusual), *self._ending.resume, "wait 0.2"):
                 yield from presses(self.run, (step, "wait 0.2"))
+            if self._has_advanced(stopped_at):  # each stage may begin as the first did
+                yield from presses(self.run, self._rules.start)
 
     def _take_up_play(self, stopped_at: float, is_unaided: bool, was_reset: bool, has_lost: bool) -> bool:
         """After a halt in gameplay, return whether the same game resumed, and if so update the score."""

@@ -67,7 +67,7 @@ def _ranked(nodes: list[Node]) -> list[Node]:
 
 def _comes_before(node: Node, later: Node) -> bool:
     if node.prompts - later.look.words:
-        return later.size >= node.size / 2
+        return later.size >= node.size / 3
     return later.size >= _LARGER * node.size
 
 

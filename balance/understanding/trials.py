@@ -229,6 +229,15 @@ def _after(first: Sequence[Input], inputs: Inputs, run: Run) -> Iterator[Input]:
     yield from inputs(run)
 
 
+def all_variables(run: Run) -> dict[str, Any]:
+    """Return the present value of each variable that a run lists."""
+    found = {}
+    for name in list(iter(run.frame.variables)):
+        with suppress(*expressions.UNREADABLE):
+            found[name] = run.frame.variables[name]
+    return found
+
+
 def read_numbers(frame: Frame, names: Iterable[str]) -> list[float]:
     """Return the value of each of these variables or expressions; NaN for one that is no number in this frame."""
     values = []

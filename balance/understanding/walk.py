@@ -11,7 +11,7 @@ from balance.hosts.protocol import Launch, Run
 from balance.understanding import menus, words
 from balance.understanding.screens import CHANGED_SHARE, words_in
 from balance.understanding.session import presses
-from balance.understanding.trials import Trial, Trials
+from balance.understanding.trials import USUAL_KEYS, Trial, Trials
 
 LOOK_FRAMES = 3
 COLOURLESS = Launch(0, coloured_sites=frozenset())  # since the colour of a new picture is slow to find
@@ -183,7 +183,9 @@ class Walk:
             yield from ways_on[:2]
             yield from clicks[max(len(labelled), 1) :]
             yield menus.click_on((0, 0, *frame.size))
-        yield from (key for key in mentioned if key not in ("return", "space", "q", "p"))
+        yield from (key for key in mentioned if key in USUAL_KEYS and key not in ("return", "space"))
+        yield from (key for key in USUAL_KEYS if key not in (*mentioned, "return", "space"))
+        yield from (key for key in mentioned if key not in (*USUAL_KEYS, "q", "p"))
         yield from ("a", "return", *ways_on[:2])  # as after typing a name
         if "down" in mentioned:
             yield from ("down", "return" if "return" in mentioned else "space") * 2

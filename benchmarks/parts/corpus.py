@@ -74,7 +74,9 @@ class Judging:
         self.faults += control_faults(self.rules, self.label)
         for seed in SEEDS:
             is_idle = seed == SEEDS[0]
-            inputs = holding((keys.NOTHING, SECONDS)) if is_idle else at_random(self.rules.actions, seed, SECONDS)
+            inputs = (
+                holding((keys.NOTHING, SECONDS)) if is_idle else at_random(self.rules.actions, seed, SECONDS)
+            )
             self.run(partial(self.play, inputs), seed)
         for block in sorted(self.blocks(self.label["won"])):
             self.run(partial(self.force_win, block), SEEDS[0])
@@ -99,13 +101,22 @@ class Judging:
             session.step(held)
             if session.is_over:
                 break
-            self.scores.append([expressions.value(each, run.frame) for each in (self.rules.score, *self.label["score"])])
+            self.scores.append(
+                [expressions.value(each, run.frame) for each in (self.rules.score, *self.label["score"])]
+            )
         while session.is_over and not run.frame.is_finished and run.frame.now < ended + NEAR_MS:
             run.step(NO_INPUT)
             session.note()
         first = {
-            key: min((session.ran_at[block] for block in self.blocks(places) if block in session.ran_at), default=None)
-            for key, places in {"playing": [self.label["playing"]], "lost": self.label["lost"], "won": self.label["won"]}.items()
+            key: min(
+                (session.ran_at[block] for block in self.blocks(places) if block in session.ran_at),
+                default=None,
+            )
+            for key, places in {
+                "playing": [self.label["playing"]],
+                "lost": self.label["lost"],
+                "won": self.label["won"],
+            }.items()
         }
         is_idle = run.frame.now and inputs.__qualname__.startswith("holding")
         if (first["playing"] is None or first["playing"] > began + NEAR_MS) and not is_idle:
@@ -115,7 +126,9 @@ class Judging:
             self.faults.append(f"it goes on after it is {ends[0][1]}")
         elif session.is_over and not ends:
             self.faults.append(f"it ends too soon, after {session.seconds:.1f} s")
-        elif session.is_over and session.has_won != (first["won"] is not None and first["won"] <= ends[0][0] + 100):
+        elif session.is_over and session.has_won != (
+            first["won"] is not None and first["won"] <= ends[0][0] + 100
+        ):
             self.faults.append("a win and a loss are confused")
         return None
 
@@ -129,7 +142,9 @@ class Judging:
         began = run.frame.now
         while run.frame.now < began + NEAR_MS and not session.is_over:
             if run.frame.now > began + FORCED_AT_MS and block not in session.ran_at:
-                run.force([name for name in chain if name not in run.frame.blocks and not facts[name].handles_input])
+                run.force(
+                    [name for name in chain if name not in run.frame.blocks and not facts[name].handles_input]
+                )
             session.step(NO_INPUT)
         if session.is_over and not session.has_won and session.ran_at.get(block, 0) > began + FORCED_AT_MS:
             self.faults.append("a forced win is taken for a loss")
@@ -141,7 +156,9 @@ class Judging:
         columns = list(zip(*self.scores, strict=True))
         if not columns or len(set(columns[0])) < 2:
             return False
-        agreement = (statistics.mean(a == b for a, b in zip(columns[0], other, strict=True)) for other in columns[1:])
+        agreement = (
+            statistics.mean(a == b for a, b in zip(columns[0], other, strict=True)) for other in columns[1:]
+        )
         return any(share > 0.9 for share in agreement)
 
 

@@ -60,7 +60,7 @@ class Controls:
         groups += [
             [f"{move}+{held}+{key}" for move in across] for held in modifiers[:1] for key in others[:1]
         ]
-        return groups + [[f"{move}+{button}" for move in diagonals] for button in others[:1]]
+        return groups + [[f"{move}+{button}" for move in diagonals] for button in (others or modifiers)[:1]]
 
 
 def _distinct(actions: list[str]) -> tuple[str, ...]:

@@ -34,7 +34,7 @@ def find_keys(screen: Screen, outline: Outline) -> Controls:
     effects, known = _effects(screen, candidates), list[str]()
 
     def are_alike(key: str, other: str) -> bool:
-        pairs = list(zip(effects[key], effects[other], strict=True))
+        pairs = list(zip(effects[key], effects[other], strict=False))
         differ = (screen.shows_difference(*pair) or screen.changed_variables(*pair) for pair in pairs)
         return {key, other} not in _OPPOSITES and not any(differ)
 
@@ -73,8 +73,8 @@ def _effects(screen: Screen, candidates: list[str]) -> dict[str, list[Trial]]:
                     (key, HOLD_SECONDS),
                     (keys.NOTHING, _RELEASE_SECONDS),
                 )
-                is_tried = key in (*MOVING_KEYS, keys.NOTHING)
-                effect.append(screen.play(holding(*steps)) if is_tried else effects[keys.NOTHING][-1])
+                if key in (*MOVING_KEYS, keys.NOTHING):
+                    effect.append(screen.play(holding(*steps)))
     return effects
 
 
@@ -154,7 +154,12 @@ def add_late_keys(
             tapped = trials.play(at_random(actions, 0, seconds, (key,)))
             count = frames_of_play(untapped)
             acts = tapped.pictures[:count] != untapped.pictures[:count]
-        if acts or (tested and not any(_follows_an_ending(outline, name) for name in handlers)):
+        is_a_direction = key in MOVING_KEYS and any(
+            (move in DIRECTIONS) == (key in DIRECTIONS) for move in controls.moves
+        )
+        if acts or (
+            tested and (is_a_direction or not any(_follows_an_ending(outline, name) for name in handlers))
+        ):
             controls.undecided.remove(key)
             if key not in MOVING_KEYS:
                 controls.buttons.append(key)

@@ -26,6 +26,7 @@ _GROUND_CLICKS, _TARGET_ROUNDS = 10, 10
 _GROUND_GRID = (12, 9)
 _SMALLEST, _LEAST_PITCH = 8, 16  # pixels
 _DRAGS = 8
+_CHANCE = 0.2  # that some lattice fits centres that are on none
 GROUND, TARGET = "ground", "target"  # the groups of clicks on nothing, and on things that come and go
 
 
@@ -264,7 +265,12 @@ class Survey:
             pairs.append(
                 ((x, y), (int(x + near), y) if near else (draws.randrange(width), draws.randrange(height)))
             )
-        patterns = ("0111100", "0110000", "0000110", "0000000")  # a drag, a click at each end, and no press
+        patterns = (
+            "01111100",
+            "01100000",
+            "00000110",
+            "00000000",
+        )  # a drag, a click at each end, and no press
         dragged, *others = (self._screen.play(_moving(pairs, pattern)) for pattern in patterns)
         ends = slice(len(patterns[0]) - 1, self._screen.frames_of_play(dragged), len(patterns[0]))
         return all(dragged.pictures[ends] != other.pictures[ends] for other in others)
@@ -298,7 +304,7 @@ def _clicking_about(size: tuple[int, int]) -> Inputs:
 def _moving(pairs: list[tuple[Position, Position]], pressed: str) -> Inputs:
     """Return inputs that go from each first place to its second, with the button down in the frames marked 1."""
     held = [frozenset(["click"] if mark == "1" else []) for mark in pressed]
-    frames = [Input(down, pair[at > 2]) for pair in pairs for at, down in enumerate(held)]
+    frames = [Input(down, pair[at > 3]) for pair in pairs for at, down in enumerate(held)]
     return lambda run: frames
 
 
@@ -345,10 +351,11 @@ def _between(lines: list[int], side: int) -> list[int]:
 
 def _snapped(centres: set[int], side: int) -> list[int]:
     """Return every position along a side on the coarsest lattice that has these centres."""
-    if len(centres) < 3:
-        return []
-    offsets = np.array(sorted(centres)) - min(centres)
+    offsets = np.array(sorted(centres)) - min(centres, default=0)
+    if len(offsets) == 3 and abs(offsets[2] - 2 * offsets[1]) <= 1 and offsets[1] > side / 5:
+        return sorted(centres)
     for pitch in range(side // 2, _LEAST_PITCH - 1, -1):
-        if np.mean(abs(offsets - np.round(offsets / pitch) * pitch) <= 1.5) > 0.85:
+        is_no_chance = (4 / pitch) ** (len(offsets) - 1) < _CHANCE / side
+        if is_no_chance and np.mean(abs(offsets - np.round(offsets / pitch) * pitch) <= 1.5) > 0.85:
             return list(range(min(centres) % pitch, side, pitch))
     return []

@@ -45,10 +45,11 @@ def add_pointer(screen: Screen, outline: Outline, controls: Controls, avatar: Av
         _add_as_button(screen, controls)
     elif clicks_act or (followed and avatar is None) or (followed and _turns(avatar, screen)):
         if clicks_act and not followed and _appears_at(here, clicking, hovering):
-            return bool(Survey(screen, outline, controls).add_places(least_buttons=2))
+            has_buttons = len({box for frame in clicking.frames for box in frame.buttons}) > 1
+            return has_buttons and bool(Survey(screen, outline, controls).add_places(least_buttons=2))
         controls.aims, controls.mouse_moves = True, mouse_moves(DIRECTIONS)
         controls.buttons += ["click"] if clicks_act else []
-    elif code.reads_buttons and avatar is None:
+    elif code.reads_buttons and avatar is None and clicking.frames[-1].buttons:
         Survey(screen, outline, controls).add_places(least_buttons=2)
     return True
 

@@ -183,7 +183,9 @@ class Endings:
             for text in frame.strings
         }
         passed = [
-            followed for followed in self.followed.values() if not followed.is_over and followed.has_advanced
+            followed
+            for followed in self.followed.values()
+            if not followed.is_over and followed.has_advanced and followed.frames_with_text > 2
         ]
         ran = frozenset().union(*(all_blocks([*trial.opening, *trial.frames]) for trial in self.natural))
         lost = {

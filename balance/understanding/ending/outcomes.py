@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 from balance.hosts.frame import NO_INPUT, Frame, Input
@@ -32,6 +32,7 @@ class Followed:
     score: float = 0.0
     seconds: float = 0.0
     texts: dict[str, str] = field(default_factory=dict)  # that announced an outcome, with its kind
+    frames_with_text: int = 0
     blocks: set[str] = field(default_factory=set)  # that ran from the probe on
     stop: list[Frame] = field(default_factory=list)  # the first frames of the last stop
     buttons: list[str] = field(default_factory=list)  # what could be pressed in that stop
@@ -40,9 +41,12 @@ class Followed:
 class WatchedSession(Session):
     """A session that notes what its frames show, for a `Followed`."""
 
-    def __init__(self, run: Run, rules: Rules, followed: Followed) -> None:
+    def __init__(
+        self, run: Run, rules: Rules, followed: Followed, forced: Mapping[int, frozenset[str]] | None = None
+    ) -> None:
         super().__init__(run, rules)
         self._followed, self._frames_stopped = followed, -1
+        self._frames, self._forced = 0, forced or {}
         self.on_stop = self._begin_stop
 
     def _begin_stop(self) -> None:
@@ -61,6 +65,8 @@ class WatchedSession(Session):
 
     def advance(self, held: Input) -> None:
         stage = self._latest_stage
+        self.run.force(self._forced.get(self._frames, ()))
+        self._frames += 1
         super().advance(held)
         frame, followed = self.run.frame, self._followed
         followed.has_advanced |= self._latest_stage > stage
@@ -69,6 +75,7 @@ class WatchedSession(Session):
             for text in frame.texts
             for kind in words.outcomes([text], self._usual_texts).values()
         }
+        followed.frames_with_text += bool(words.outcomes(frame.texts, self._usual_texts))
         followed.blocks |= frame.blocks if not held.held else set()
         if self._frames_stopped >= 0:
             self._frames_stopped += 1
@@ -85,12 +92,13 @@ def follow(trials: Trials, probe: Probe, is_forced: bool = True) -> Followed:
     def play(run: Run, _: Trial) -> None:
         for held in earlier.lead_in:
             run.step(held)
-        session = WatchedSession(run, trials.rules, followed)
+        forced = {at: blocks for at, blocks in earlier.forced.items() if is_forced or at < probe.at}
+        session = WatchedSession(run, trials.rules, followed, forced)
         session.take_over()
         for at, held in enumerate(_inputs(run, earlier.inputs[: probe.at + 1])):
             if at == probe.at:
                 followed.blocks.clear()
-            run.force(earlier.forced.get(at, ()) if is_forced or at < probe.at else ())
+
             session.step(held)
             if session.is_over:
                 return
@@ -143,7 +151,7 @@ def _is_achieved(test: str, counters: set[str]) -> bool:
     if (
         (words.TARGETS(test) or (words.OTHER_SIDE(test) and words.LIVES(test)))
         and _EMPTIED.search(test)
-        and "collid" not in test
+        and not re.search(r"(?<!len)(?<!sprites)(?<!any)\(", test)
     ):
         return True
     reached = _REACHED.search(test)

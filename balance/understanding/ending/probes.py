@@ -17,7 +17,7 @@ _LONGER = 6  # times, where probes cannot stand in for long play
 _MOST_PROBES, _LEAST_PROBES = 28, 12
 _EARLIEST_SECONDS, _LATEST_SECONDS = 0.4, 8.0  # at which a branch is forced
 _QUIET_SECONDS, _EVENTFUL_SECONDS = 0.4, 4.0  # that a probe goes on for
-_HELD_FRAMES = 600
+_HELD_FRAMES = 2000
 
 
 def play_long(trials: Trials, taps: tuple[str, ...], is_longer: bool = False) -> list[Trial]:

@@ -157,7 +157,14 @@ class Stops:
                 return np.nan_to_num(trial.table[:, column]) != 0
 
             is_set_at_first = any(sign(trial)[:2].any() for trial in self._stopped)
-            if flag not in self.flags and not is_set_at_first and self._stands(flag, sign, trusted=True):
+            is_of_game = words.OVER(flag) or words.WIN_NAME(flag) or words.OWN_SIDE(flag) or "." not in flag
+            is_known = is_of_game or any(sign(trial).any() for trial in self._stopped)
+            if (
+                flag not in self.flags
+                and not is_set_at_first
+                and is_known
+                and self._stands(flag, sign, trusted=is_of_game)
+            ):
                 self.flags.append(flag)
                 self._accept(sign)
 

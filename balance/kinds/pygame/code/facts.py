@@ -130,7 +130,14 @@ def _paths(node: ast.AST) -> Iterator[ast.AST]:
 def _last_name(node: ast.AST) -> str:
     if isinstance(node, ast.Subscript):
         key = getattr(node.slice, "value", None)
-        return key if isinstance(key, str) else _last_name(node.value)
+        named = _last_name(node.slice)
+        return (
+            key
+            if isinstance(key, str)
+            else named
+            if named.isupper() and len(named) > 1
+            else _last_name(node.value)
+        )
     return getattr(node, "attr", "") or getattr(node, "id", "")
 
 
