@@ -1,18 +1,32 @@
-"""Finding the number in a script's source that the user's TOML spec picks out as a parameter."""
+"""Numbers in a script's syntax trees: their values, and the one that a TOML spec picks out."""
 
 import ast
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from balance.errors import InputError, shorten
-from balance.hosts.code import Number
+from balance.hosts.numbers import Number
 from balance.hosts.spec import ParamSpec
+from balance.kinds.pygame.code.uses import Use
 from balance.kinds.pygame.runtime.rewrite import place_of
 from balance.kinds.pygame.runtime.source import Source
 
 _OPERATORS = (ast.USub, ast.UAdd, ast.Add, ast.Sub, ast.Mult, ast.Div, ast.FloorDiv)
 _ARITHMETIC = (ast.Constant, ast.UnaryOp, ast.BinOp, *_OPERATORS)
+
+
+class Found(NamedTuple):
+    """A number, with the expressions that it stands for in the script's syntax trees."""
+
+    number: Number
+    node: ast.expr  # the main one
+    nodes: tuple[ast.expr, ...]
+    use: Use | None = None  # if the source does not name it
+    is_pair: bool = False  # it acts both ways, as -5 and 5 do
+    variable: str = ""  # that it sets, if the source names it
+    rank: int = 0  # among that variable's values; 0 for the one that play starts with
+    is_alias: bool = False  # another name for one that is listed
 
 
 def literal_value(node: ast.expr) -> Any:

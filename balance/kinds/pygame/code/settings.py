@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from balance import usercode
-from balance.hosts.code import Number
-from balance.kinds.pygame.code.numbers import literal_value
+from balance.hosts.numbers import Number
+from balance.kinds.pygame.code.numbers import Found, literal_value
+from balance.kinds.pygame.code.uses import defaults_of
 from balance.kinds.pygame.runtime import settings_files
 from balance.kinds.pygame.runtime.rewrite import place_of
 from balance.kinds.pygame.runtime.source import Block, Function, Source, assignments
@@ -28,7 +29,7 @@ class _NamedValue(NamedTuple):
     node: ast.expr
 
 
-def settings_in(sources: list[Source]) -> Iterator[Number]:
+def settings_in(sources: list[Source]) -> Iterator[Found]:
     """Yield each number that the source gives a name to, as in `SPEED = 5`.
 
     A computed constant, such as `GAP = HEIGHT / 4`, is yielded with the value None.
@@ -44,9 +45,10 @@ def settings_in(sources: list[Source]) -> Iterator[Number]:
                 is_derived = is_constant and is_computed
                 if is_literal or is_derived:
                     places = (place_of(source.label, node),)
-                    yield Number(
+                    number = Number(
                         name, value, places, source.label, node.lineno, block.name, long_name, is_derived
                     )
+                    yield Found(number, node, (node,))
 
 
 def _signatures(sources: list[Source]) -> Signatures:
@@ -88,13 +90,9 @@ def _entries(name: str, long_name: str, value: ast.expr) -> Iterator[_NamedValue
 
 def _defaults(block: Block, function: Function) -> Iterator[_NamedValue]:
     owner = block.function if function.name == "__init__" else f"{block.function}.{function.name}"
-    args = function.args
-    by_keyword = zip(args.kwonlyargs, args.kw_defaults, strict=True)
-    by_position = zip(reversed([*args.posonlyargs, *args.args]), reversed(args.defaults), strict=False)
-    for parameter, default in (*by_keyword, *by_position):
-        if default:
-            name = _dotted(owner, parameter.arg)
-            yield _NamedValue(name, name + DEFAULT_SUFFIX, default)
+    for parameter, default in defaults_of(function.args):
+        name = _dotted(owner, parameter.arg)
+        yield _NamedValue(name, name + DEFAULT_SUFFIX, default)
 
 
 def _constructor_arguments(

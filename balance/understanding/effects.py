@@ -1,0 +1,200 @@
+"""Ranking a game's numbers by their effect in play: the same input is replayed with each one changed."""
+
+import math
+import random
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from balance import usercode
+from balance.hosts import keys
+from balance.hosts.frame import Frame
+from balance.hosts.numbers import LISTED, UNLISTED, Number
+from balance.hosts.protocol import Host
+from balance.understanding.rules import Rules
+from balance.understanding.session import Session
+
+# What changing a number did, from the most to the least.
+OUTCOME = "outcome"  # the score or the time of the end
+PLAY = "play"  # how things move, or how many there are
+LOOKS = "looks"  # only where things are, their sizes, or texts
+NOTHING = "nothing"
+FAILURE = "failure"  # the game broke, as it does when a number is an index
+
+_POINTS = {OUTCOME: 1.5, PLAY: 1.0, LOOKS: 0.0, NOTHING: 0.0, FAILURE: -1.0}
+_OF_AN_UNUSED_SPEED = -3.0  # for a number that should have shown at once, and moved nothing
+_SEEDS, _SECONDS, _HOLDS_SECONDS = (0, 1), 8.0, (0.07, 0.15, 0.3, 0.6)
+_SECONDS_TO_SHOW = 1.5  # that a game goes on after its things have begun to move differently
+# Work is counted in things drawn, so that a busy machine gives the same answer.
+_WORK, _FRAME_WORK, _START_WORK = 1_200_000, 60, 22_000
+_LEAST_TRIED, _MOST_TRIED = 14, 40  # numbers
+_MOST_TURNS = 50_000  # of loops in one frame; a changed number can make one endless
+
+
+class _Moment(NamedTuple):
+    """One frame of play, summed up for comparing it with that of another game."""
+
+    score: float
+    is_over: bool
+    seconds: float
+    counts: dict[Any, int]  # of things, by the call that drew them
+    places: dict[Any, tuple[float, float]]  # the sums of their x and y
+    rest: Any  # their sizes, and the texts
+
+
+class _Replays:
+    """Plays games with seeded random input and chosen values, and counts the work that they take."""
+
+    def __init__(self, host: Host, rules: Rules, numbers: Sequence[Number]) -> None:
+        self._host, self._rules = host, rules
+        # Every game replaces the same places, so that a host need prepare the source only once.
+        self._usual = {place: each.value for each in numbers for place in each.places}
+        self._launch = replace(rules.launch(), most_turns=_MOST_TURNS)
+        self.work = 0.0
+
+    def play(self, seed: int, changes: Mapping[str, Any]) -> Generator[_Moment, None, None]:
+        """Yield the moments of one game, to its end. An error in the game is raised here."""
+        rules = self._rules
+        self.work += _START_WORK
+        launch = replace(self._launch, seed=seed, values={**self._usual, **changes})
+        with closing(self._host.start(launch)) as run, run:
+            session, mouse, now = Session(run, rules), keys.Mouse(rules.size), 0.0
+            session.start()
+            if run.frame.pointer == (0, 0):
+                run.place_pointer((rules.size[0] // 2, rules.size[1] // 2))
+            for action in _random_actions(rules, seed):
+                session.step(mouse.input_for(action, run.frame.pointer, rules.frame_seconds))
+                moment = _moment(run.frame, session)
+                frames = max((run.frame.now - now) / 1000 / rules.frame_seconds, 1)  # many, through a pause
+                self.work += min(frames, 600) * (_FRAME_WORK + sum(moment.counts.values()))
+                now = run.frame.now
+                yield moment
+                if session.is_over:
+                    return
+
+
+def ranked_by_effect(host: Host, rules: Rules, numbers: list[Number]) -> list[Number]:
+    """Return a game's numbers in a new order, after trying the likeliest of them in play.
+
+    Those that were tried get an `effect`, and a weight to match. No effect in so short a game counts only
+    against a number that `shows_at_once`, and no number is taken off the list.
+    """
+    can_show = (each for each in numbers if each.is_reached and each.value and not each.is_derived)
+    candidates = [each for each in can_show if each.weight > UNLISTED][:_MOST_TRIED]
+    replays = _Replays(host, rules, candidates)
+    usual = _usual_games(replays, rules) if candidates else {}
+    if not usual or _effect(replays, usual, {}) != NOTHING:  # it does not repeat from its seed
+        return numbers
+    tried = {}
+    for number in candidates:
+        if replays.work > _WORK:
+            break
+        for value in _other_values(number.value):
+            if (effect := _effect(replays, usual, dict.fromkeys(number.places, value))) != FAILURE:
+                break
+        is_unused = effect in (NOTHING, LOOKS) and number.shows_at_once
+        points = _OF_AN_UNUSED_SPEED if is_unused else _POINTS[effect]
+        weight = max(number.weight + points, min(number.weight, LISTED))
+        tried[number.name] = replace(number, effect=effect, weight=weight)
+    return sorted((tried.get(number.name, number) for number in numbers), key=lambda number: -number.weight)
+
+
+def _usual_games(replays: _Replays, rules: Rules) -> dict[int, list[_Moment]]:
+    """Return the moments of the games to compare with, by seed: as many as leave work for enough numbers."""
+    games: dict[int, list[_Moment]] = {}
+    frames_left, most_work = _SECONDS / rules.frame_seconds, _WORK / _LEAST_TRIED
+    for seed in _SEEDS:
+        moments = []
+        try:
+            with closing(replays.play(seed, {})) as game:
+                for moment in game:
+                    moments.append(moment)
+                    if len(moments) >= frames_left or replays.work > most_work:
+                        break
+        except usercode.FAILURES:
+            continue
+        games[seed] = moments
+        frames_left -= len(moments)
+        if frames_left < 1 / rules.frame_seconds or replays.work > most_work - 1.5 * _START_WORK:
+            break
+    return games
+
+
+def _effect(replays: _Replays, usual: dict[int, list[_Moment]], changes: Mapping[str, Any]) -> str:
+    """Play the usual games again with `changes`, until one shows that play has changed; return the effect."""
+    effect = NOTHING
+    for seed, moments in usual.items():
+        try:
+            with closing(replays.play(seed, changes)) as game:
+                found = _difference(moments, game)
+        except usercode.FAILURES:
+            return FAILURE
+        if found in (OUTCOME, PLAY):
+            return found
+        effect = LOOKS if found == LOOKS else effect
+    return effect
+
+
+def _difference(usual: list[_Moment], changed: Iterator[_Moment]) -> str:
+    """Return the greatest difference between two games, reading no more of `changed` than that needs."""
+    found, until = NOTHING, math.inf
+    before: dict[Any, tuple[float, float]] = {}
+    for old, new in zip(usual, changed, strict=False):
+        if (old.score, old.is_over) != (new.score, new.is_over):
+            return OUTCOME
+        shifts = _shifts(old, new)
+        has_moved = any(shifts.get(key, shift) != shift for key, shift in before.items())
+        if has_moved or (old.counts, old.seconds) != (new.counts, new.seconds):
+            found, until = PLAY, min(until, old.seconds + _SECONDS_TO_SHOW)
+        elif found == NOTHING and old != new:
+            found = LOOKS
+        if old.seconds > until:
+            break
+        before = shifts
+    return found
+
+
+def _shifts(old: _Moment, new: _Moment) -> dict[Any, tuple[float, float]]:
+    """Return how far each call's things are from their usual places, by the call and their number."""
+    return {
+        (call, old.counts[call]): (round(new.places[call][0] - x), round(new.places[call][1] - y))
+        for call, (x, y) in old.places.items()
+        if call in new.places
+    }
+
+
+def _moment(frame: Frame, session: Session) -> _Moment:
+    counts: dict[Any, int] = {}
+    places: dict[Any, tuple[float, float]] = {}
+    sizes = 0.0
+    for site, owner, colour, x, y, width, height in frame.things:
+        if colour is not None:  # else it is a text
+            call = site, owner
+            across, down = places.get(call, (0, 0))
+            counts[call], places[call] = counts.get(call, 0) + 1, (across + x, down + y)
+            sizes += width + height
+    return _Moment(
+        session.score, session.is_over, session.seconds, counts, places, (sizes, tuple(frame.texts))
+    )
+
+
+def _random_actions(rules: Rules, seed: int) -> Iterator[keys.Action]:
+    """Yield a random action for each frame. A change to the game's clock leaves them as they are."""
+    generator, actions = random.Random(seed), list(map(keys.action, rules.actions or (keys.NOTHING,)))
+    while True:
+        generator.shuffle(actions)  # each in turn, so that a short game tries them all
+        for action in actions:
+            yield from [action] * max(round(generator.choice(_HOLDS_SECONDS) / rules.frame_seconds), 1)
+
+
+def _other_values(value: Any) -> tuple[Any, ...]:
+    """Return the values to try in place of a number, in turn until one does not break the game.
+
+    About half comes first, since a lower limit or interval is reached sooner.
+    """
+    if isinstance(value, bool):
+        return (not value,)
+    if isinstance(value, float):
+        return value / 2, value * 1.5
+    return (2 * value,) if abs(value) == 1 else (int(value / 2), round(value * 1.5))
