@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Iterator
+from typing import Any
 
 from balance.hosts.numbers import Coverage
 from balance.kinds.pygame.code.flow import Flow
@@ -46,14 +47,11 @@ class Overrides:
                     )
         return None
 
-    def _statement(self, node: ast.AST) -> ast.stmt:
-        return next(outer for outer in self._program.ancestors(node) if isinstance(outer, ast.stmt))
-
     def _set_again(self, node: ast.expr, variable: Variable, others: list[ast.expr]) -> ast.expr | None:
         """Return the value that a later statement of the same body gives, if nothing reads the first."""
-        program, first = self._program, self._statement(node)
+        program, first = self._program, self._program.statement_of(node)
         body = next(body for body in bodies(program.parents[first]) if first in body)
-        later = {self._statement(value): value for value in others}
+        later = {self._program.statement_of(value): value for value in others}
         for statement in body[body.index(first) + 1 :]:
             for part in _run_at_once(statement):
                 is_read = last_name(part) == variable[1] and isinstance(getattr(part, "ctx", 0), ast.Load)
@@ -88,7 +86,7 @@ class Overrides:
             return None
         if not all(isinstance(read, ast.Name) for read in reads):  # as `settings.SPEED`
             return None
-        if self._statement(node) not in program.source_of(node).tree.body:
+        if self._program.statement_of(node) not in program.source_of(node).tree.body:
             return None
         readers = dict.fromkeys(
             program.source_of(read) for read in reads if program.variable(read) == variable
@@ -99,7 +97,7 @@ class Overrides:
     def _readable(self, source: Source, name: str, values: list[ast.expr]) -> list[ast.expr]:
         """Return those of a global's values that one file's code may read."""
         program = self._program
-        given = {self._statement(value): value for value in values}
+        given = {self._program.statement_of(value): value for value in values}
         held: list[ast.expr] = []
         seen: list[ast.expr] = []
         for statement in source.tree.body:
@@ -143,13 +141,10 @@ class Overrides:
             return None
         for value in others:
             where = program.block_of(value)
-            is_for_all = program.class_of(value) is program.class_of(node) and where.parent is None
-            is_same = (
-                is_for_all
-                if isinstance(variable[0], ast.ClassDef)
-                else program.source_of(value) is program.source_of(node)
-            )
-            if where.name in coverage.steady and is_same:
+            is_same = program.source_of(value) is program.source_of(node)
+            if isinstance(variable[0], ast.ClassDef):  # it must be set for every object of the class
+                is_same = program.class_of(value) is program.class_of(node) and where.parent is None
+            if is_same and where.name in coverage.steady:
                 return value
         return None
 
@@ -172,7 +167,7 @@ class Overrides:
         if not isinstance(function, Function) or function.decorator_list:
             return None
         name = cls.name if isinstance(cls, ast.ClassDef) and function.name == "__init__" else function.name
-        passed = []
+        passed: list[Any] = []
         for mention in program.mentions[name]:
             call = program.parents[mention]
             if not (isinstance(call, ast.Call) and call.func is mention):

@@ -118,7 +118,7 @@ def _may_be_tuned(program: Program, node: ast.expr, value: Any, use: Use) -> boo
 
 def _is_data(table: _Table, use: Use) -> bool:
     """Return whether a list of numbers is a map, a shape or a colour, and so no list of settings."""
-    numbers = [part.value for part in ast.walk(table) if isinstance(part, ast.Constant)]
+    numbers: list[Any] = [part.value for part in ast.walk(table) if isinstance(part, ast.Constant)]
     if words.is_of_rules(".".join(use.subject[-1:])):
         return len(numbers) > _MOST_ITEMS**2
     items = table.elts
@@ -180,7 +180,7 @@ def _merged_across_axes(groups: list[list[_Literal]]) -> list[list[_Literal]]:
 def _unique_names(program: Program, groups: list[list[_Literal]], taken: set[str]) -> list[str]:
     """Return a name for each group. Namesakes all get longer ones, so that none can pass for another."""
     names = [group[0].name for group in groups]
-    qualifiers: list[Callable[[Program, ast.AST], str]] = [_function, _condition, _target, _module]
+    qualifiers: list[Callable[[Program, ast.AST], str]] = [_function, _guard, _target, _condition, _module]
     for qualifier in qualifiers:
         for indexes in _clashes(names, taken):
             endings = [qualifier(program, groups[at][0].node) for at in indexes]
@@ -207,14 +207,21 @@ def _function(program: Program, node: ast.AST) -> str:
 
 
 def _target(program: Program, node: ast.AST) -> str:
-    """Return the name of what a node's statement sets or calls. For an `if`, that is what its body does."""
-    statement = next(outer for outer in program.ancestors(node) if isinstance(outer, ast.stmt))
-    targets = list(targets_in(statement.body if isinstance(statement, ast.If) else [statement]))
-    return "".join(map(last_name, targets[-1:]))
+    """Return the name of what a node's statement makes, sets or calls. For an `if`, its body counts."""
+    statement = program.statement_of(node)
+    body = statement.body if isinstance(statement, ast.If) else [statement]
+    called = (last_name(part.func) for each in body for part in ast.walk(each) if isinstance(part, ast.Call))
+    made = [name for name in called if name in program.classes]
+    return (made or ["".join(map(last_name, list(targets_in(body))[-1:]))])[0]
 
 
 def _module(program: Program, node: ast.AST) -> str:
     return re.sub(r"\W", "_", program.source_of(node).path.stem)
+
+
+def _guard(program: Program, node: ast.AST) -> str:
+    """Return words for the condition under which a node's statement runs; empty if the node is in a test."""
+    return "" if isinstance(program.statement_of(node), ast.If) else _condition(program, node)
 
 
 def _condition(program: Program, node: ast.AST) -> str:

@@ -73,6 +73,10 @@ class Program:
         """Return the run of statements that a node is in."""
         return self._homes[node][1]
 
+    def statement_of(self, node: ast.AST) -> ast.stmt:
+        """Return the innermost statement that an expression is in."""
+        return next(outer for outer in self.ancestors(node) if isinstance(outer, ast.stmt))
+
     def is_run(self, statement: ast.stmt) -> bool:
         """Return whether a statement is code that runs, unlike a docstring."""
         return statement in self.block_of(statement).statements

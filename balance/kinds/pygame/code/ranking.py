@@ -15,11 +15,13 @@ from balance.kinds.pygame.code.naming import uniquely_named
 from balance.kinds.pygame.code.numbers import Found
 from balance.kinds.pygame.code.program import Program
 from balance.kinds.pygame.code.settings import settings_in
+from balance.kinds.pygame.code.vocabulary import words_of
 from balance.kinds.pygame.code.weights import Weights
 from balance.kinds.pygame.runtime.rewrite import place_of
 from balance.kinds.pygame.runtime.source import Source
 
 _OF_A_SIBLING = 0.75  # the weight that a number loses for each likelier one of its variable or table
+_OF_A_COUSIN = 0.25  # and for each, past the second, whose name ends alike, as in ORC_HEALTH and ELF_HEALTH
 
 
 def ranked_numbers(
@@ -87,10 +89,14 @@ def _family(flow: Flow, found: Found) -> object:
 def _spread(numbers: list[tuple[Number, object]]) -> list[Number]:
     """Sort numbers by weight, after lowering those of a family already seen, so that none fills the top."""
     seen: Counter[object] = Counter()
+    ends: Counter[str] = Counter()
     spread = []
     for number, family in sorted(numbers, key=lambda pair: _order(pair[0])):
-        weight = max(number.weight - _OF_A_SIBLING * min(seen[family], 4), min(number.weight, LISTED))
+        last_word = words_of(number.name).rpartition(" ")[2]
+        loss = _OF_A_SIBLING * min(seen[family], 4) + _OF_A_COUSIN * min(max(ends[last_word] - 2, 0), 4)
+        weight = max(number.weight - loss, min(number.weight, LISTED))
         seen[family] += 1
+        ends[last_word] += 1
         spread.append(replace(number, weight=round(weight, 3)))
     return sorted(spread, key=_order)
 

@@ -30,6 +30,8 @@ _RANGES = {"randint", "randrange", "uniform", "triangular"}
 _STORING = {"append", "add", "insert", "extend", "appendleft"}
 _ACTING = {"kill", "remove", "pop", "exit", "quit", "post", "move_ip", "empty", "clear", "set_timer"}
 _WAITING = {"wait", "delay", "sleep"}
+_Clause = ast.arguments | ast.pattern | ast.withitem | ast.ExceptHandler | ast.match_case
+_Ending = ast.stmt | _Clause | ast.NamedExpr | ast.FormattedValue | ast.Dict  # where a value stops
 _RECTANGLE = ("x", "y", "width", "height")
 
 
@@ -63,6 +65,7 @@ class Use:
     items: list[str] = field(default_factory=list)  # its indexes and keys in the lists and dicts around it
     operand: ast.AST | None = None  # the other side of the first operator that it meets
     operation: str = ""  # its role in that operator, such as `factor`
+    addends: list[ast.AST] = field(default_factory=list)  # all that it is added to or taken from
     is_subtracted: bool = False
     is_drawn: bool = False  # it is an end of the range of a random number
     is_control: bool = False  # it decides whether, or how often, `into` is set
@@ -102,19 +105,19 @@ class Uses:
     def of(self, node: ast.AST) -> Use:
         """Return what the value of an expression is used for."""
         if node not in self._found:
-            use, addends, inner = Use(), [], node  # type: ignore[var-annotated]
-            while (outer := self._outwards(inner, use, addends)) is not None:
-                inner = outer
+            use, inner = Use(), node
+            while self._passes_on(inner, use):
+                inner = self._program.parents[inner]
             self._found[node] = use
         return self._found[node]
 
-    def _outwards(self, node: ast.AST, use: Use, addends: list[ast.AST]) -> ast.AST | None:
-        """Add to `use` what the node around `node` does with it. Return that node if the value goes on."""
-        program = self._program
-        match parent := program.parents[node]:
+    def _passes_on(self, node: ast.AST, use: Use) -> bool:
+        """Add to `use` what the node around `node` does with it. Return whether the value goes on."""
+        match parent := self._program.parents[node]:
             case ast.BinOp(left, operator, right):
                 other = right if node is left else left
-                addends += [other] if isinstance(operator, ast.Add | ast.Sub) else []
+                if isinstance(operator, ast.Add | ast.Sub):
+                    use.addends.append(other)
                 use.operand = use.operand or other
                 use.is_subtracted ^= isinstance(operator, ast.Sub) and node is right
                 use.operation = use.operation or _role_in(operator, node is left)
@@ -122,58 +125,69 @@ class Uses:
             case ast.Compare():
                 self._compare(parent, node, use)
             case ast.Tuple(items) | ast.List(items) if node in items:
-                if target := self._unpacked(parent, items.index(node)):  # type: ignore[arg-type]
-                    return self._store([target], use, addends)
-                use.items.insert(0, str(items.index(node)))  # type: ignore[arg-type]
+                if target := self._unpacked(parent, items.index(node)):
+                    self._store([target], use)
+                    return False
+                use.items.insert(0, str(items.index(node)))
             case ast.Dict(keys, values) if node in values:
-                key = getattr(keys[values.index(node)], "value", None)  # type: ignore[arg-type]
-                use.into += [(ANY_OBJECT, key)] if isinstance(key, str) and not use.items else []
-                use.items[:0] = [str(key)] if isinstance(key, str | int) else []
+                key = getattr(keys[values.index(node)], "value", None)
+                if isinstance(key, str) and not use.items:
+                    use.into.append((ANY_OBJECT, key))
+                if isinstance(key, str | int):
+                    use.items.insert(0, str(key))
             case ast.Subscript(slice=index) if node is index:
                 use.purpose, use.role = Purpose.PLACE, "index"
             case ast.Call(function) if node is not function:
-                return parent if self._argument(parent, node, use) else None
+                return self._argument(parent, node, use)
             case ast.Call(ast.Attribute(_, name)) if name in _SHOWING or name.startswith("collide"):
-                return parent if self._argument(parent, node, use) else None
+                return self._argument(parent, node, use)
+            case ast.IfExp(test) if node is test:
+                use.settle(Purpose.TEST)
+            case ast.comprehension(target, items) if node is items and use.role != "count":
+                self._loop_over(target, use)
+                return False
+            case ast.ListComp(ast.Call() as made) | ast.GeneratorExp(ast.Call() as made):
+                use.acts = use.acts or (use.role == "count" and self._is_acting(made))
+            case _ if isinstance(parent, _Ending):
+                self._end_in(parent, node, use)
+                return False
+        return True
+
+    def _end_in(self, parent: ast.AST, node: ast.AST, use: Use) -> None:
+        """Finish a use, where the value of `node` is taken by a statement or the like."""
+        match parent:
             case ast.Assign(targets):
-                return self._store(targets, use, addends)
+                self._store(targets, use)
             case ast.AnnAssign(target) | ast.NamedExpr(target):
-                return self._store([target], use, addends)
+                self._store([target], use)
             case ast.AugAssign(target, operator):
                 is_step = isinstance(operator, ast.Add | ast.Sub)
                 use.is_subtracted ^= isinstance(operator, ast.Sub)
                 use.role = use.role or ("" if is_step else _role_in(operator, False))
-                return self._store([target], use, [target] if is_step else [])
+                use.addends = [target] if is_step else []
+                self._store([target], use)
             case ast.arguments():
-                function = program.parents[parent]
+                function = self._program.parents[parent]
                 use.into += [(function, arg.arg) for arg, default in defaults_of(parent) if default is node]
-                return None
             case ast.Return():
-                name = program.block_of(parent).scope[-1].name
+                name = self._program.block_of(parent).scope[-1].name
                 use.into.append((RESULT, name))
                 use.call_it(ast.Name(name))
-                return None
-            case ast.If() | ast.While():
-                return self._decide(parent, use)
-            case ast.IfExp(test) if node is test:
-                use.settle(Purpose.TEST)
-            case ast.For(target) | ast.comprehension(target) if use.role != "count" and node is parent.iter:
-                is_zip = isinstance(target, ast.Tuple) and use.role.isdigit()
-                parts = target.elts[int(use.role) :][:1] if is_zip else [target]  # type: ignore[attr-defined]
-                return self._store(parts, use, [])
-            case ast.ListComp(ast.Call() as made) | ast.GeneratorExp(ast.Call() as made) if (
-                use.role == "count"
-            ):
-                use.acts = self._is_acting(made)
-            case ast.For():
-                return self._decide(parent, use)
+            case ast.For(target) if use.role != "count":
+                self._loop_over(target, use)
+            case ast.If() | ast.While() | ast.For():
+                self._decide(parent, use)
             case ast.FormattedValue() | ast.Expr() | ast.Assert() | ast.Dict() | ast.MatchValue():
                 use.purpose, use.into = Purpose.LOOKS, []
-                return None
-            case ast.stmt() | ast.pattern() | ast.withitem() | ast.ExceptHandler() | ast.match_case():
+            case _:
                 use.purpose, use.acts = Purpose.UNKNOWN, True
-                return None
-        return parent
+
+    def _loop_over(self, target: ast.expr, use: Use) -> None:
+        """Finish the use of a list whose items a loop gives to `target`."""
+        if isinstance(target, ast.Tuple) and use.role.isdigit():  # its place in a `zip`
+            target = target.elts[min(int(use.role), len(target.elts) - 1)]
+        use.addends = []
+        self._store([target], use)
 
     def _unpacked(self, items: ast.AST, index: int) -> ast.expr | None:
         """Return the target of one of the values in an assignment such as `a, b = 1, 2`."""
@@ -182,19 +196,17 @@ class Uses:
                 return targets[index]
         return None
 
-    def _store(self, targets: Iterable[ast.expr], use: Use, addends: list[ast.AST]) -> None:
+    def _store(self, targets: Iterable[ast.expr], use: Use) -> None:
         for target in (part for whole in targets for part in getattr(whole, "elts", [whole])):
             if not (variable := self._program.variable(target)):
                 continue
             path = path_of(target)
             use.into.append(variable)
-            is_step = any(path_of(part)[: len(path)] == path for each in addends for part in _terms(each))
+            is_step = any(path_of(part)[: len(path)] == path for each in use.addends for part in _terms(each))
             if is_step and use.purpose is Purpose.STORED:
                 use.role = f"step_{use.role}" if use.role in ("min", "max", "divisor") else "step"
-            is_of_list = (
-                is_step and path[-1:] in (["0"], ["1"]) and variable[1] not in words.MOTION
-            )  # as in `shot[0][1] += 5`
-            if is_of_list or is_position(variable[1]):
+            is_in_list = path[-1:] in (["0"], ["1"]) and variable[1] not in words.MOTION  # as in `shot[1]`
+            if (is_step and is_in_list) or is_position(variable[1]):
                 is_moved = is_step and use.purpose is Purpose.STORED
                 use.acts = use.acts or (is_moved and not isinstance(target, ast.Name))
                 use.settle(Purpose.MOTION if is_moved else Purpose.PLACE)
@@ -205,7 +217,7 @@ class Uses:
     def _argument(self, call: ast.Call, node: ast.AST, use: Use) -> bool:
         """Add to `use` what a call does with its argument `node`. Return whether the value goes on."""
         program, name, path = self._program, last_name(call.func), path_of(call.func)
-        position = call.args.index(node) if node in call.args else -1  # type: ignore[arg-type]
+        position = call.args.index(node) if node in call.args else -1
         keyword, holder = getattr(node, "arg", None) or "", getattr(call.func, "value", None)
         is_discarded = isinstance(program.parents[call], ast.Expr)
         is_shape = "draw" in path[:-1] or "gfxdraw" in path
@@ -219,11 +231,9 @@ class Uses:
             use.purpose, use.into = Purpose.LOOKS, []
         elif name in _SIZING:
             use.purpose, use.acts = Purpose.SIZE, True
-        elif name == "set_timer":
-            use.purpose, use.acts = (
-                Purpose.TIMING if position == 1 or keyword == "millis" else Purpose.LOOKS,
-                True,
-            )
+        elif name == "set_timer" or name.startswith("schedule"):  # the second is Pygame Zero's
+            is_delay = position == 1 or keyword in ("millis", "delay")
+            use.purpose, use.acts = Purpose.TIMING if is_delay else Purpose.LOOKS, True
             event = [part for part in main_path(call.args[0]) if part != "self"][-1:] if call.args else []
             use.subject = ["timer"] if event in ([], ["USEREVENT"]) else event
             use.role = use.role or "interval"
@@ -237,7 +247,8 @@ class Uses:
             use.role, use.items = "step", []
             use.call_it(ast.Attribute(holder, axis))
         elif name in _STORING and holder:
-            self._store([holder], use, [])
+            use.addends = []
+            self._store([holder], use)
             use.role = use.role or ("" if use.items else "item")
         elif is_discarded:
             use.settle(Purpose.UNKNOWN)
@@ -373,13 +384,8 @@ def _pass_through(
     elif name == "zip":
         use.role = use.role or str(position)
     elif name.endswith("Rect") or is_shape:
-        index = (
-            position
-            if count == len(_RECTANGLE) and not is_shape
-            else int(use.items[0])
-            if use.items[:1] and use.items[0].isdigit()
-            else -1
-        )
+        slot = "".join(use.items[:1])  # in a tuple
+        index = position if count == len(_RECTANGLE) and not is_shape else int(slot) if slot.isdigit() else -1
         index += 2 * (count == 2 and position == 1 and not is_shape)
         if use.role in ("plus", "minus"):
             use.call_after_operand()

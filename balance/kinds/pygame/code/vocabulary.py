@@ -32,12 +32,13 @@ TIMING = Topic(
     r"|duration|time ?(limit|left|out)"
 )
 STAKES = Topic(
-    r"\blives|lives\b|\blife\b|health|\bhp\b|damage|\bdmg|fuel|ammo|gap|odds|chance|\bprob|difficult|shield"
-    r"|cost|price|money|gold|cash|reward|energy|stamina|armou?r|hearts"
+    r"\blives|lives\b|\blife\b|health|hp\b|damage|\bdmg|fuel|ammo|gap|odds|chance|\bprob|difficult|shield"
+    r"|cost|price|resource|money|gold|cash|reward|energy|stamina|armou?r|hearts"
 )
 AMOUNTS = Topic(
     r"\bnum|count\b|\bno$|number|amount|\bmax|\bmin|limit|range|radius|power|force|strength|spacing|time"
-    r"|rows|cols|columns|goal|target|\bwin ?(size|score)|threshold|increment|increase|(?<!\w)step"
+    r"|rows|cols|columns|goal|target|\bwin ?(size|score)|threshold|increment|increase|\bstep"
+    r"|\binit|\bstart(ing)?\b"
 )
 POINTS = Topic(r"score|points|\bxp\b|\bexp\b|coins|kills|level|\blvl|wave|stage")
 OPPONENTS = Topic(

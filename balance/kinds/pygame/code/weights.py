@@ -37,9 +37,8 @@ class Weights:
         use = found.use or flow.uses.of(found.node)
         name = found.variable or ".".join([*use.subject, *use.items])
         own, scope = _last_word(name), self._program.block_of(found.node).scope
-        context = " ".join(
-            [number.name, name, *(each.name for each in scope if isinstance(each, ast.ClassDef))]
-        )
+        classes = [each.name for each in scope if isinstance(each, ast.ClassDef)]
+        context = " ".join([number.name, name, *classes])
         function = " ".join(each.name for each in scope if not isinstance(each, ast.ClassDef))
         stored_in = use.into if use.purpose is Purpose.STORED else []
         reads = [read for variable in stored_in for read in flow.reads(variable)]
@@ -68,11 +67,8 @@ class Weights:
         if not number.value or type(number.value) is bool:  # a switch, or where a count starts
             weight = LISTED if own.isupper() and bearing and context not in words.LOOKS else UNLISTED
         is_data = len(found.nodes) > _MOST_COPIES and not is_of_rules
-        is_label = any(
-            "Enum" in ast.unparse(base) for each in scope[-1:] for base in getattr(each, "bases", ())
-        )
         is_bookkeeping = found.use and _is_bookkeeping(number, use, own)
-        if is_data or is_label or is_bookkeeping or all(map(self._is_unreachable, found.nodes)):
+        if is_data or is_bookkeeping or _is_in_enum(scope) or all(map(self._is_unreachable, found.nodes)):
             weight = UNLISTED
         shows_at_once = abs(number.value) >= 1 and any(map(self._is_steady_step, [found.node, *reads]))
         shows_at_once = shows_at_once and use.operation not in ("factor", "divisor")
@@ -135,6 +131,10 @@ class Weights:
 
 def _total(points: _Points) -> float:
     return sum(amount for amount, applies in points if applies)
+
+
+def _is_in_enum(scope: tuple[ast.AST, ...]) -> bool:
+    return any("Enum" in ast.unparse(base) for each in scope[-1:] for base in getattr(each, "bases", ()))
 
 
 def _last_word(name: str) -> str:
