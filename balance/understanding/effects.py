@@ -185,7 +185,8 @@ def _random_actions(rules: Rules, seed: int) -> Iterator[keys.Action]:
     while True:
         generator.shuffle(actions)  # each in turn, so that a short game tries them all
         for action in actions:
-            yield from [action] * max(round(generator.choice(_HOLDS_SECONDS) / rules.frame_seconds), 1)
+            frames = round(generator.choice(_HOLDS_SECONDS) / rules.frame_seconds)
+            yield from keys.in_frames(action, max(frames, keys.GESTURE_FRAMES))
 
 
 def _other_values(value: Any) -> tuple[Any, ...]:
