@@ -24,10 +24,10 @@ FAILURE = "failure"  # the game broke, as it does when a number is an index
 
 _POINTS = {OUTCOME: 1.5, PLAY: 1.0, LOOKS: 0.0, NOTHING: 0.0, FAILURE: -1.0}
 _OF_AN_UNUSED_SPEED = -3.0  # for a number that should have shown at once, and moved nothing
-_SEEDS, _SECONDS, _HOLDS_SECONDS = (0, 1), 8.0, (0.07, 0.15, 0.3, 0.6)
+_SEEDS, _SECONDS, _HOLDS_SECONDS = (0, 1), 6.0, (0.07, 0.15, 0.3, 0.6)
 _SECONDS_TO_SHOW = 1.5  # that a game goes on after its things have begun to move differently
 # Work is counted in things drawn, so that a busy machine gives the same answer.
-_WORK, _FRAME_WORK, _START_WORK = 1_200_000, 60, 22_000
+_WORK, _FRAME_WORK, _START_WORK = 1_200_000, 110, 24_000
 _LEAST_TRIED, _MOST_TRIED = 14, 40  # numbers
 _MOST_TURNS = 50_000  # of loops in one frame; a changed number can make one endless
 
