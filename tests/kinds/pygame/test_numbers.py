@@ -188,6 +188,8 @@ class Ship:
         self.image = pygame.transform.scale(self.image, (48, 32))
         if pygame.time.get_ticks() - self.last_shot > 250: self.shoot()
     def shoot(self):
+        self.rect.x += random.randint(-4, 4)
+        self.speed *= -1
         self.sound.set_volume(0.4)
 class Rock:
     def update(self):
@@ -203,7 +205,7 @@ while True:
     screen.blit(font.render("Rocks", True, grey), (15, 25 + TILES[1][2]))
 """
 IN_SHOOTER = {"Ship.step": 5, "Ship.last_shot.limit": 250, "Rock.fall.step": 0.3, "Rock.fall.limit": 9}
-IN_SHOOTER |= {"rocks.count": 8, "Rock.chance": 0.02, "gap.min": 200, "gap.max": 400}
+IN_SHOOTER |= {"Ship.x.step": 4, "rocks.count": 8, "Rock.chance": 0.02, "gap.min": 200, "gap.max": 400}
 
 
 def test_only_literals_of_the_rules_are_listed():

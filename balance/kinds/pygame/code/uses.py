@@ -163,7 +163,9 @@ class Uses:
             case ast.AugAssign(target, operator):
                 is_step = isinstance(operator, ast.Add | ast.Sub)
                 use.is_subtracted ^= isinstance(operator, ast.Sub)
-                use.role = use.role or ("" if is_step else _role_in(operator, False))
+                if not is_step:
+                    use.operation = use.operation or _role_in(operator, False)
+                    use.role = use.role or use.operation
                 use.addends = [target] if is_step else []
                 self._store([target], use)
             case ast.arguments():
@@ -255,8 +257,9 @@ class Uses:
             use.acts = True
             use.call_it(call.func, keyword)
         else:
-            is_looped = isinstance(program.parents[call], ast.For | ast.comprehension)
-            _pass_through(call, position, keyword, is_shape, is_looped, use)
+            loop = program.parents[call]
+            counter = loop.target if isinstance(loop, ast.For | ast.comprehension) else None
+            _pass_through(call, position, keyword, is_shape, counter, use)
             return True
         return False
 
@@ -367,19 +370,26 @@ class Uses:
 
 
 def _pass_through(
-    call: ast.Call, position: int, keyword: str, is_shape: bool, is_looped: bool, use: Use
+    call: ast.Call, position: int, keyword: str, is_shape: bool, counter: ast.expr | None, use: Use
 ) -> None:
-    """Add to `use` the role of an argument in a library call whose result carries it on, such as `min`."""
+    """Add to `use` the role of an argument in a library call whose result carries it on, such as `min`.
+
+    `counter` is the variable of the loop that runs over the result, if one does.
+    """
     name, count = last_name(call.func), len(call.args)
     if name in ("min", "max"):
         use.role = use.role or ("max" if name == "min" else "min")
-    elif name in _RANGES or (name == "range" and not is_looped):
+    elif name in _RANGES or (name == "range" and not counter):
         use.is_drawn = True
+        if count == 2 and ast.unparse(call.args[0]) == f"-{ast.unparse(call.args[1])}":
+            use.role = use.role or "spread"
         use.role = use.role or (
             "min" if position == 0 and count > 1 else "max" if position < 2 else "spacing"
         )
     elif name == "range":
         use.role = "count" if position == min(count - 1, 1) else "index"
+        if counter and len(word := last_name(counter)) > 2:  # such as `row`
+            use.items = [word]
         use.settle(Purpose.COUNT if use.role == "count" else Purpose.PLACE)
     elif name == "zip":
         use.role = use.role or str(position)
@@ -397,8 +407,8 @@ def _pass_through(
     elif keyword:
         use.items.insert(0, keyword)
         use.into.append((ANY_OBJECT, keyword))
-    elif name.startswith(("Vec", "vec")) and count > 1:
-        use.items.insert(0, str(position))
+    elif name.startswith(("Vec", "vec")) and count == 2:
+        use.items.insert(0, "xy"[position])
 
 
 def _role_in(operator: ast.operator, is_first: bool) -> str:

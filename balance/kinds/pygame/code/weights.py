@@ -164,6 +164,7 @@ def _points_of_named(found: Found, own: str, bearing: float, is_constant: bool) 
         (-2, found.variable in words.LAYOUT or own in words.LAYOUT),
         (-2.5, is_position(own) and not own.isupper()),
         (-1.5, own in words.SIZES and bearing < WEAK),
+        (1.5, own in words.SIZES and 0 < bearing <= WEAK and (own in words.PLAYER or own in words.OPPONENTS)),
         (-2, abs(found.number.value) == 1 and own in words.STATES),
         (
             -3.5,
