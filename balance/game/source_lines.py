@@ -3,7 +3,7 @@
 import ast
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -22,6 +22,7 @@ class SourceLine(NamedTuple):
     before: str
     value: str
     after: str
+    between: tuple[str, ...] = ()  # the texts that lead to each further copy of the value, before `after`
 
     @classmethod
     def at(cls, path: Path, lines: list[str], line: int, start: int, end_line: int, end: int) -> Self:
@@ -44,7 +45,18 @@ class SourceLine(NamedTuple):
 
     def with_value(self, value: str) -> str:
         """Return the line's text with another value."""
-        return f"{self.before}{value}{self.after}".rstrip()
+        return value.join([self.before, *self.between, self.after]).rstrip()
+
+
+def one_a_line(lines: Iterable[SourceLine]) -> list[SourceLine]:
+    """Join the copies of a value that share a line, as in `choice([-5, 5])`, so that one edit changes all."""
+    joined: dict[tuple[str, int], SourceLine] = {}
+    for line in sorted(lines, key=lambda line: (line.file, line.number, len(line.before))):
+        if first := joined.get((line.file, line.number)):
+            gap = first.after[: len(first.after) - len(line.value) - len(line.after)]
+            line = first._replace(between=(*first.between, gap), after=line.after)
+        joined[line.file, line.number] = line
+    return list(joined.values())
 
 
 def _label(path: Path) -> str:

@@ -1,46 +1,11 @@
-"""What an engine's back end can report about a game's source: its numbers, keys, strings and blocks.
+"""What an engine's back end can report about a game's source: its keys, strings and blocks.
 
 A block is a run of statements that execute together. Knowing which blocks ran in each frame shows when a game
 changes screen, stops or starts again.
 """
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable
 from typing import Any, NamedTuple
-
-LIKELY = 3  # the weight from which a number is offered to the designer
-
-
-@dataclass(frozen=True)
-class Number:
-    """A number in a game's source that can be swept. If it is set in several places, all change together."""
-
-    name: str
-    value: Any
-    places: tuple[str, ...]  # in any form that the host can find again
-    file: str
-    line: int
-    block: str = ""  # the block that sets it
-    long_name: str = ""  # tells it from another value of the same variable
-    is_derived: bool = False  # computed from others, so `value` is only known once the game has run
-    weight: float = LIKELY  # how likely it is to affect difficulty
-
-    @property
-    def is_likely(self) -> bool:
-        """Whether this number seems likely enough to affect difficulty to be suggested for a sweep."""
-        return self.weight >= LIKELY
-
-
-@dataclass(frozen=True)
-class Coverage:
-    """A record of which code blocks ran in test games, split into start-up and actual play."""
-
-    started: Mapping[str, int]  # before play began, each with the last frame in which it ran
-    played: frozenset[str]  # during play
-
-    def has_run(self, block: str) -> bool:
-        """Return whether this code block ran in any test game."""
-        return block in self.started or block in self.played
 
 
 class Change(NamedTuple):

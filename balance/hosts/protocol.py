@@ -12,8 +12,9 @@ from PIL import Image, ImageDraw
 from balance.errors import InputError
 from balance.game.source_lines import SourceLine
 from balance.hosts import keys
-from balance.hosts.code import Code, Coverage, Number
+from balance.hosts.code import Code
 from balance.hosts.frame import Frame, Input, Position
+from balance.hosts.numbers import Coverage, Number
 from balance.hosts.spec import ParamSpec, Project
 from balance.isolation.child import heartbeat
 from balance.workspace import Workspace
@@ -46,6 +47,7 @@ class Launch:
     coloured_sites: frozenset[str] | None = None  # whose things' colours are needed; None: all
     ignored_sites: frozenset[str] = frozenset()
     needs_stillness: bool = True
+    most_turns: int = 0  # of `while` loops in one frame, after which the run fails; 0 for no limit
 
 
 class Run(ABC):

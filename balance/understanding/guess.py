@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 
 from balance.errors import InputError
-from balance.hosts.code import Coverage, Number
+from balance.hosts.numbers import Coverage, Number
 from balance.hosts.protocol import Host
+from balance.understanding.effects import ranked_by_effect
 from balance.understanding.proposal import Proposal
 from balance.understanding.rules import Guesses, Question, Rules
 from balance.understanding.screens import Screen
 from balance.understanding.start import open_window, propose_screens
-from balance.understanding.trials import LEAST_FRAMES, Trials, all_blocks
+from balance.understanding.trials import LEAST_FRAMES, Trials
 
 _UNLIMITED_SHARE, _UNLIMITED_FRAMES = 0.9, 20  # more of both, and the game has no frame rate
 
@@ -71,6 +72,5 @@ def _screens(trials: Trials) -> Iterator[Screen]:
 
 def _numbers(trials: Trials, proposal: Proposal) -> list[Number]:
     start = trials.inspect_start(trials.code.note_start)
-    started = {block: at for at, frame in enumerate(start.opening + start.frames) for block in frame.blocks}
-    played = all_blocks(frame for frames in proposal.games for frame in frames)
-    return trials.host.numbers(trials.code, Coverage(started, played))
+    numbers = trials.host.numbers(trials.code, Coverage.of(start.opening + start.frames, proposal.games))
+    return ranked_by_effect(trials.host, proposal.rules, numbers)

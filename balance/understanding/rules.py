@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pydantic import BaseModel, ConfigDict
 
 from balance.hosts import keys
-from balance.hosts.code import Number
+from balance.hosts.numbers import Number
 from balance.hosts.protocol import Launch
 
 SECONDS = "seconds"  # the score of a game that has no other

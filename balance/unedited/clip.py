@@ -17,7 +17,8 @@ from balance import usercode
 from balance.hosts.frame import NO_INPUT, Text
 from balance.hosts.protocol import Host, Launch
 from balance.hosts.text_numbers import NOT_THE_SCORE, numbers_in
-from balance.understanding.rules import SECONDS, Rules, without_numbers
+from balance.understanding.rules import SECONDS, Rules
+from balance.understanding.words import without_numbers
 from balance.unedited import view_picture
 from balance.unedited.env import UneditedEnv
 from balance.unedited.game import UneditedGame

@@ -12,6 +12,7 @@ from balance.agents import bots
 from balance.agents.agent import Agent
 from balance.agents.policy import Seat
 from balance.caveats import Caveat
+from balance.errors import InputError
 from balance.game import source_lines
 from balance.game.episode import Episode, LastMoment
 from balance.game.protocol import Forecastable, TakesInput
@@ -20,7 +21,7 @@ from balance.game.user_game import UserGame
 from balance.hosts.protocol import Host
 from balance.hosts.spec import Project
 from balance.isolation.snapshot import SNAPSHOT
-from balance.params import Value, Values
+from balance.params import Param, Value, Values
 from balance.players import limits
 from balance.players.limited_policy import Forecaster
 from balance.seeds import seed_globals
@@ -40,6 +41,7 @@ class UneditedGame(UserGame, TakesInput):
     rules: Rules
     places: Mapping[str, tuple[str, ...]]  # of each parameter, in the source
     likely: tuple[str, ...]  # the parameters that seem to bear on difficulty
+    refusals: Mapping[str, str]  # why each parameter that is not in force cannot be set
     notes: tuple[Caveat, ...]  # on what was guessed
     sources: Mapping[str, str]  # the digest of each file, by its path from the root
     defaults_are_exact = False  # a derived constant that is set no longer follows the others
@@ -53,6 +55,13 @@ class UneditedGame(UserGame, TakesInput):
         """The default value of each parameter that seems to affect difficulty or that the user has set."""
         chosen = {*self.likely, *self.overrides}.union(*self.presets.values())
         return {param.name: param.default for param in self.params if param.name in chosen}
+
+    def param(self, name: str, others: Iterable[Param] = ()) -> Param:
+        """Return the parameter called `name`. Raises InputError if the game overrides that number."""
+        found = super().param(name, others)
+        if found.name in self.refusals:
+            raise InputError(self.refusals[found.name])
+        return found
 
     @property
     def fingerprint(self) -> str:
@@ -92,7 +101,8 @@ class UneditedGame(UserGame, TakesInput):
     def source_lines(self, name: str, preset: str) -> list[SourceLine]:
         lines = source_lines.in_spec(self.source.reference, name, preset)
         places = self.places[name] if preset == "Normal" else ()
-        return lines + [line for place in places if (line := self.host.source_line(place, self.workspace))]
+        in_code = (self.host.source_line(place, self.workspace) for place in places)
+        return lines + source_lines.one_a_line(filter(None, in_code))
 
     def scripted_agent(self) -> Agent:
         """Return the user's own bot, as named by `scripted` in the game's TOML spec."""

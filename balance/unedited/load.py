@@ -8,7 +8,7 @@ from balance.caveats import Caveat
 from balance.caveats.wording import warn
 from balance.errors import TRY_PLAINLY, InputError, pick
 from balance.hosts import expressions, keys
-from balance.hosts.code import Number
+from balance.hosts.numbers import LIKELY, Number
 from balance.hosts.protocol import Host
 from balance.hosts.spec import ParamSpec, Project
 from balance.isolation import child
@@ -25,6 +25,7 @@ from balance.workspace import Workspace, current
 # The longest episodes, unless the spec or --max-steps says otherwise.
 _ENDLESS_SECONDS, _UNSCORED_SECONDS, _WHOLE_GAME_SECONDS = 180, 600, 1800
 _FIRST_FRAME_SECONDS = 10.0
+_MOST_LIKELY = 12  # of the numbers that were found, besides those that the spec names
 
 
 def load(host: Host) -> UneditedGame:
@@ -81,6 +82,7 @@ def _examine(given: Host) -> tuple[UneditedGame, Guesses]:
         rules.score, "points"
     )
     wins = ("won",) if rules.can_be_won else ()
+    likely = [name for name, number in named.items() if number.is_likely and name not in spec.params]
     game = (UneditedGame if rules.pixels else ForecastableUneditedGame)(
         name=project.name,
         title=spec.title or guesses.caption.strip() or project.name,
@@ -100,7 +102,8 @@ def _examine(given: Host) -> tuple[UneditedGame, Guesses]:
         source=given.project,
         rules=rules,
         places={name: number.places for name, number in named.items()},
-        likely=tuple(name for name, number in named.items() if number.is_likely or name in spec.params),
+        likely=(*spec.params, *likely[:_MOST_LIKELY]),
+        refusals={name: number.overridden for name, number in named.items() if number.overridden},
         notes=tuple(_notes(project, guesses)),
         sources=host.digests(guesses.sources),
     )
@@ -134,9 +137,11 @@ def _named_numbers(host: Host, guesses: Guesses) -> dict[str, Number]:
         if declared.number is None and declared.code is None and declared.line is None:
             also = ". A number within an expression is named by `number` and `code`"
             number = found[pick(f"{project.name} parameter", declared.name or name, found, also)]
+            if number.overridden:
+                raise InputError(number.overridden)
         else:
             number = host.locate(name, declared, guesses.sources)
-        named[name] = replace(number, name=name)
+        named[name] = replace(number, name=name, weight=LIKELY)
     taken = {place for number in named.values() for place in number.places}
     unusable = {*RESERVED, *limits.PERFECT, *named}
     free = {name: number for name, number in found.items() if taken.isdisjoint(number.places)}
@@ -147,9 +152,9 @@ def _param(number: Number, declared: ParamSpec) -> Param:
     kind = declared.type or ("number" if type(number.value) is int else "")
     low = -math.inf if declared.low is None else declared.low
     high = math.inf if declared.high is None else declared.high
-    where = f"{number.file}, line {number.line}"
+    where = f"{number.file}, line {number.line}" + (f": {number.code}" if number.code else "")
     about = f"{declared.help} ({where})" if declared.help else where
-    return Param(number.name, number.value, low, high, declared.unit, about, kind)
+    return Param(number.name, number.value, low, high, declared.unit, about, kind, is_listed=number.is_listed)
 
 
 def guessed_parts(project: Project, guesses: Guesses) -> dict[str, Caveat]:

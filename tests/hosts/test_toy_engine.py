@@ -36,7 +36,7 @@ def test_its_game_is_understood():
         "over": 'it is over when it shows "Game over"',
         "avatar": "the player is basket",
     }
-    assert found["params"] == ["basket_width", "fall_speed"]
+    assert found["params"] == ["fall_speed", "basket_width"]
     assert (220, 30, 30) in [colour for _, colour in Image.open(found["picture"]).getcolors(10**6)]
 
 

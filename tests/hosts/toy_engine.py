@@ -7,8 +7,8 @@ import random
 import tomllib
 from pathlib import Path
 
-from balance.hosts.code import Number
 from balance.hosts.frame import Frame, Thing
+from balance.hosts.numbers import Number
 from balance.hosts.protocol import Host, Run
 from balance.hosts.spec import Project, read_spec
 from balance.kinds import host_kind

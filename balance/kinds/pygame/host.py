@@ -15,8 +15,8 @@ from numpy.typing import ArrayLike
 from balance import usercode
 from balance.errors import InputError
 from balance.game.source_lines import SourceLine
-from balance.hosts.code import Coverage, Number
 from balance.hosts.frame import Frame, Input, Position
+from balance.hosts.numbers import Coverage, Number
 from balance.hosts.protocol import Host, Launch, Run
 from balance.hosts.spec import ParamSpec
 from balance.kinds.pygame import plain_run
@@ -123,6 +123,7 @@ class PygameRun(Run):
 
     def __init__(self, script: Script, launch: Launch) -> None:
         hooks = Hooks(frozenset(launch.values), launch.blocks, launch.pause_before, launch.ignored_sites)
+        hooks = hooks._replace(most_turns=launch.most_turns)
         self.script = ScriptRun(script, launch.folder, launch.seed, hooks, launch.values, launch.draws)
         self.variables, self._launch = Variables(self.script), launch
         self._maker = ThingMaker(self.script.canvas, launch.coloured_sites)

@@ -5,8 +5,9 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from balance.hosts.code import Code, Coverage, Number
+from balance.hosts.code import Code
 from balance.hosts.expressions import UNREADABLE
+from balance.hosts.numbers import Coverage, Number
 from balance.kinds.pygame.code.facts import facts_of, key_names
 from balance.kinds.pygame.code.ranking import ranked_numbers
 from balance.kinds.pygame.code.settings import numbers_in_files
@@ -56,7 +57,7 @@ class PythonCode(Code):
                     self._constants[f"{label}:{name}"] = value
 
     def numbers(self, coverage: Coverage) -> list[Number]:
-        """Return each named number in the source and settings files, likeliest to affect difficulty first."""
+        """Return each number in the source and settings files, likeliest to affect difficulty first."""
         in_files = numbers_in_files(self._opened, self._script.root)
         return ranked_numbers(list(self._sources.values()), in_files, coverage, self._constants)
 

@@ -33,6 +33,7 @@ class Hooks(NamedTuple):
     marked: frozenset[str] | None = None  # the blocks that note when they run; None for all
     pauses: frozenset[str] = frozenset()  # the blocks before which a frame ends
     unseen: frozenset[str] = frozenset()  # the calls whose drawing no one looks at
+    most_turns: int = 0  # of `while` loops in one frame; with 0 they are not counted
 
 
 def place_of(label: str, node: ast.expr) -> str:
@@ -150,6 +151,8 @@ class _Rewriter(ast.NodeTransformer):
         if not isinstance(node, ast.While):
             return []
         openings = [(loop.body, "piece") for loop in _loops_over_pieces(node)]
+        if self._hooks.most_turns:
+            openings.append((node.body, "turn"))
         if self._has_threads:
             idle = _idle_branch(node.body) if _only_asks(node.test) else None
             openings += [(node.body, "loop")] if idle is None else [(idle, "idle"), (node.body, "loop")]

@@ -114,6 +114,7 @@ class ScriptRun:
         self.is_finished = False
         self.exit_message = ""
         self.is_in_play = False  # from then on, a frame ends before each block of `Hooks.pauses`
+        self._turns, self._most_turns = 0, hooks.most_turns
         self.hits: set[str] = set()  # the marked blocks that ran in the last frame
         self.forced: set[str] = set()  # blocks that will run when their condition is next tested
         self.buttons: dict[Box, None] = {}  # that it tested the mouse against
@@ -159,6 +160,7 @@ class ScriptRun:
         hooks: dict[str, Any] = {"hit": self.hits.add, "value": values.__getitem__, "pause": self._pause_at}
         hooks |= {"piece": self.input.expect_piece, "forced": self.forced, "force": self._force}
         hooks["collidepoint"] = self._collidepoint
+        hooks["turn"] = self._turn
         terminal = {"print": _print, "input": lambda *_: "1", "exit": _exit, "quit": _exit}
         own = {f"_balance_{name}": hook for name, hook in hooks.items()}
         return self.canvas.hooks | self.input.threads.hooks | own | terminal
@@ -183,6 +185,7 @@ class ScriptRun:
             self.input.press(held)
             self._held = held
         self.hits.clear()
+        self._turns = 0
         self.buttons.clear()
         before, routing.current.table = routing.current.table, self._table
         try:
@@ -245,6 +248,11 @@ class ScriptRun:
             if tuple(point if len(point) == 2 else point[0]) == self.input.position:
                 self.buttons[area.left, area.top, area.width, area.height] = None
         return is_inside
+
+    def _turn(self) -> None:
+        self._turns += 1
+        if self._turns > self._most_turns:
+            self._refuse(InputError("A loop of the game never ends."))
 
     def _force(self, block: str) -> bool:
         is_forced = block in self.forced
