@@ -31,7 +31,8 @@ def variables_to_watch(variables: dict[str, object], outline: Outline) -> list[s
 
     def rank(path: str) -> int:
         name, is_member = last_name(path), bool(re.search(r"\[\d+\]\.", path))
-        if is_member and not words.OWN_SIDE(path):
+        is_constant = name.isupper() and len(outline.changes_of(name)) < 2 and not path.startswith("len(")
+        if is_constant or (is_member and not words.OWN_SIDE(path)):
             return 0
         if isinstance(variables[path], bool):
             return 3 if is_end_flag(path) else 0
@@ -263,7 +264,7 @@ class Counters:
         found, outline = [], self._outline
         for each in (each for each in self._own if each not in taken and not words.NOT_THE_COUNT(each.name)):
             if words.LIVES(each.name) and each.first > 0:
-                can_fall = self._is_changed(each, -1) or (each.steps < 0).any() or "len(" in each.expression
+                can_fall = self._is_changed(each, -1) or -1 in each.steps or "len(" in each.expression
                 found += [each.expression] if can_fall or not outline.facts else []
             elif 0 <= each.first <= _MOST_LIVES and each.changes_rarely and self._decides_end(each):
                 signs = {c.sign for _, c in outline.changes_of(each.name) if c.sign and c.value == "1"}
@@ -279,7 +280,9 @@ class Counters:
 
     def _decides_end(self, counter: Counter) -> bool:
         """Return whether a branch that may end the game compares a count, which is no timer, with something."""
-        compares = re.compile(rf"\b{re.escape(counter.name)}\W* (<=?|>=?|==) ")
+        compares = re.compile(
+            rf"\b{re.escape(counter.name)}\W* (<=? |>=? (?!0)|== {'(?!0)' if counter.first == 0 else ''})"
+        )
         reading = (
             name for name, block in self._outline.facts.items() if any(map(compares.search, block.holds))
         )

@@ -1,12 +1,10 @@
 """Checking the expressions that a user gives in place of a guess."""
 
-import numpy as np
-
 from balance.errors import InputError, pick, shorten
 from balance.hosts import expressions
 from balance.hosts.protocol import Run
 from balance.understanding.counters import Counter
-from balance.understanding.ending.outcomes import blocks_with
+from balance.understanding.ending.tests import blocks_with
 from balance.understanding.rules import SECONDS, WON
 from balance.understanding.trials import Trial, Trials
 from balance.understanding.words import last_name
@@ -25,12 +23,12 @@ def given_score(trials: Trials) -> str | None:
     return expression
 
 
-def counter_of(trials: Trials, expression: str, lengths: dict[Trial, int]) -> Counter:
-    """Return a watched expression, with its values in so many frames of each trial."""
+def counter_of(trials: Trials, expression: str, lengths: dict[Trial, int]) -> Counter | None:
+    """Return an expression with its values in so many frames of each trial; None if it was not watched."""
+    if expression not in trials.watched:
+        return None
     column = trials.watched.index(expression)
-    return Counter(
-        expression, {trial: np.array(trial.table[:count, column]) for trial, count in lengths.items()}
-    )
+    return Counter(expression, {trial: trial.table[:count, column] for trial, count in lengths.items()})
 
 
 def name_blocks(trials: Trials) -> None:

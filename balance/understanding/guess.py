@@ -55,7 +55,7 @@ def _best_proposal(trials: Trials) -> Proposal:
 def _screens(trials: Trials) -> Iterator[Screen]:
     """Yield the screens to try. Raises InputError if the game ends as soon as it has started, on them all."""
     given, project = trials.project.spec.start, trials.project
-    failed, has_yielded = None, False
+    has_yielded = False
     for screen in propose_screens(trials) if given is None else [Screen(trials, tuple(given))]:
         if len(screen.idle.frames) >= LEAST_FRAMES:
             has_yielded = True

@@ -15,6 +15,7 @@ _KEY_WORDS = {
     "пробел": "space",
 }
 _NAMED_KEY = re.compile(r"\b(?:[A-Za-z]{2,8}|[B-Z]|A(?= to| for)|F\d+|\d)\b|(?<=[ '\"\[(])[b-z](?=[ '\"\])])")
+_CLAUSE_END = re.compile(r"[,;|\n]| or (?=(?:\w+ ){1,2}to )| {3}")
 _MOST_CLICKS = 24
 _SMALLEST_BUTTON = 10  # pixels
 
@@ -50,7 +51,10 @@ def _named_keys(texts: Iterable[Text]) -> Iterator[str]:
 def ways_on(texts: Sequence[Text]) -> list[str]:
     """Return the keys that these texts name for going on, then clicks on those that offer to."""
     offers = [text for text in _offers(texts) if not words.AGAIN(text[0])]
-    asking = [text for text in texts if words.PRESS(text[0]) and not words.NOT_PLAY(text[0])]
+    clauses = [
+        (part, *text[1:]) for text in texts if words.PRESS(text[0]) for part in _CLAUSE_END.split(text[0])
+    ]
+    asking = [clause for clause in clauses if not words.NOT_PLAY(clause[0]) and not words.AGAIN(clause[0])]
     return list(dict.fromkeys([*_named_keys([*offers, *asking]), *(click_on(text[1:]) for text in offers)]))
 
 

@@ -20,9 +20,12 @@ class Outline:
     def __init__(self, facts: dict[str, BlockFacts], core: frozenset[str], setup: frozenset[str]) -> None:
         self.facts, self._core = facts, core
         self._children: dict[str | None, list[str]] = defaultdict(list)
+        self._changes: dict[str, list[tuple[str, Change]]] = defaultdict(list)
         self._bodies: dict[str, list[str]] = defaultdict(list)  # of the functions with each name
         for name, block in facts.items():
             self._children[block.parent].append(name)
+            for change in block.changes:
+                self._changes[words.spaced(change.name)].append((name, change))
             if block.parent is None and block.function:
                 self._bodies[block.function].append(name)
         self._setup_functions = {facts[name].function for name in setup - core if facts[name].parent is None}
@@ -59,9 +62,11 @@ class Outline:
         while (parent := self.facts[name].parent) is not None:
             yield (name := parent)
 
-    def branch_of(self, name: str) -> str:
-        """Return the block that begins the innermost branch around this one, which may be itself."""
-        return next((block for block in (name, *self.ancestors(name)) if self.facts[block].holds), name)
+    def outermost(self, names: Collection[str]) -> list[str]:
+        """Return those of these blocks that are within none of the others, the longest first."""
+        among = set(names)
+        outermost = [name for name in among if among.isdisjoint(self.ancestors(name))]
+        return sorted(outermost, key=lambda name: (-self.facts[name].lines, name))
 
     def is_used(self, name: str) -> bool:
         """Return whether anything calls the function that has this block."""
@@ -70,10 +75,7 @@ class Outline:
 
     def changes_of(self, variable: str) -> list[tuple[str, Change]]:
         """Return each block that changes a variable with this last name, and how."""
-        found = ((name, change) for name, block in self.facts.items() for change in block.changes)
-        return [
-            (name, change) for name, change in found if words.spaced(change.name) == words.spaced(variable)
-        ]
+        return self._changes.get(words.spaced(variable), [])
 
     def is_displayed(self, variable: str) -> bool:
         """Return whether some statement seems to turn a variable with this last name into text."""
@@ -164,7 +166,15 @@ class Outline:
         """Return whether these blocks, which a key or button ran, quit, pause, restart or change a setting."""
         for name in blocks:
             body = [self.facts[block] for block in self.body(name)]
-            names = [word for block in body for word in (*block.calls, *(c.name for c in block.changes))]
+            names = [
+                word
+                for block in body
+                for word in (
+                    *block.calls,
+                    *(c.name for c in block.changes),
+                    *(text for text in block.strings if "." in text),
+                )
+            ]
             toggles = any(
                 c.value.startswith("not ") and c.name in c.value for block in body for c in block.changes
             )

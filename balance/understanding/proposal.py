@@ -9,15 +9,16 @@ from balance.hosts.frame import Frame
 from balance.understanding import counters, given, verify, words
 from balance.understanding.controls import keyboard
 from balance.understanding.controls.actions import MOVING_KEYS, Controls, given_actions
-from balance.understanding.controls.pointer import add_pointer
+from balance.understanding.controls.pointer import add_pointer, leaving_buttons
 from balance.understanding.counters import Counter, Counters
 from balance.understanding.ending import probes
 from balance.understanding.ending.assembly import Endings
 from balance.understanding.ending.resets import Resets
 from balance.understanding.ending.stops import Stops
+from balance.understanding.ending.wins import Wins
 from balance.understanding.inputs import at_random, mouse_at
 from balance.understanding.outline import Outline
-from balance.understanding.rules import SECONDS, WON, Question, Sign
+from balance.understanding.rules import SECONDS, WON, Ending, Question, Sign
 from balance.understanding.screens import Screen
 from balance.understanding.things.avatar import find_avatar
 from balance.understanding.things.view import add_view
@@ -115,6 +116,8 @@ class Proposal:
                     (*actions[1:], "click", "mouse left", "mouse right", "mouse up", "mouse down"),
                 )
             actions = controls.actions()
+        if "click" in actions and any(keys.action(action).direction != (0, 0) for action in actions):
+            trials.update(keep_out=leaving_buttons(screen))
         self._set_actions(actions)
         if (
             self._avatar is None
@@ -224,10 +227,8 @@ class Proposal:
         for key in ("over", "won", "stage"):
             if expression := getattr(self._spec, key):
                 given.require_readable(trials, key, expression)
-        self._given = [
-            each for each in (score, self._spec.stage) if each and each not in (SECONDS, WON, "False")
-        ]
-        trials.watched = list(dict.fromkeys([*watched, *self._position, *self._given]))
+        named = [each for each in (score, self._spec.stage) if each and each not in (SECONDS, WON, "False")]
+        trials.watched = list(dict.fromkeys([*watched, *self._position, *named]))
 
     def _play_long(self, taps: tuple[str, ...], is_longer: bool = False) -> list[Trial]:
         trials = self._trials
@@ -259,66 +260,60 @@ class Proposal:
         self, stops: Stops, natural: list[Trial], forced: list[probes.Probe], score: str | None
     ) -> tuple[Endings, Counters]:
         trials, spec = self._trials, self._spec
-        traces = [*natural, *(probe.trial for probe in forced)]
-        lengths = self._played(stops, traces, more=2)
-        numbers = Counters(
-            trials,
-            lengths,
-            self._outline,
-            {
-                *self._flags,
-                *self._position,
-                *(set(self._given) - set(trials.watched[: -len(self._given) or None])),
-            },
-        )
-        points = numbers.points or next(iter(numbers.counts), None)
+        lengths = self._played(stops, [*natural, *(probe.trial for probe in forced)], more=2)
+        numbers = Counters(trials, lengths, self._outline, {*self._flags, *self._position})
+        points, stage = numbers.points or next(iter(numbers.counts), None), numbers.stage
         if score is not None:
-            points = given.counter_of(trials, score, lengths) if score in self._given else None
-        stage = (
-            numbers.stage
-            if spec.stage is None
-            else given.counter_of(trials, spec.stage, lengths)
-            if spec.stage in self._given
-            else None
-        )
+            points = given.counter_of(trials, score, lengths)
+        if spec.stage is not None:
+            stage = given.counter_of(trials, spec.stage, lengths)
         rival = numbers.rival_of(points) if points else None
         self._points, self._stage = points, stage
+        title = self._title_blocks()
+        ending = stops.ending(title).model_copy(
+            update={
+                "lives": (
+                    *numbers.lives([points, stage, rival]),
+                    *([f"-{rival.expression}"] if rival else []),
+                ),
+                "score_only_rises": bool(points and numbers.never_lowered(points)),
+                "resume": ("space", "return", *(["click"] if trials.code.reads_buttons else [])),
+            }
+        )
         trials.update(
-            score=points.expression if points else SECONDS, stage=stage.expression if stage else None
+            score=points.expression if points else SECONDS,
+            stage=stage and stage.expression,
+            over=None,
+            ending=ending,
         )
         given.name_blocks(trials)
-        title = (
-            steady_blocks(self.screen.idle.opening[1:-2])
-            if len(self.screen.idle.opening) > 4
-            else frozenset()
-        )
-        title |= all_blocks(self.screen.idle.opening[:1]) if self.screen.start else frozenset()
-        clicks = ["click"] if trials.code.reads_buttons else []
-        answers = [
-            key for key in trials.keys_to_try() if key in ("c", "n", "y", "1")
-        ]  # continue, next, yes, the first
-        last = [step for step in trials.rules.start[-1:] if " " not in step]
-        endings = Endings(trials, self._outline, stops, natural, forced, points, rival, stage)
-        over, won = trials.rules.over, trials.rules.won
-        trials.update(over=None)
-        endings.find(
-            title,
-            Resets(trials, self._outline, lengths, points, self._position),
-            lives=tuple(
-                [*numbers.lives([points, stage, rival]), *([f"-{rival.expression}"] if rival else [])]
-            ),
-            score_only_rises=bool(points and numbers.never_lowered(points)),
-            resume=tuple(dict.fromkeys([*last, "space", "return", *clicks, *answers])),
-        )
-        trials.update(over=over)
-        given.name_blocks(trials)
-        playing = trials.rules.ending.playing
-        trials.update(
-            title_blocks_differ=bool(self.screen.start and playing) and title.isdisjoint(playing[0])
-        )
-        self.questions += endings.questions
+        endings = Endings(trials, self._outline, stops, natural, forced, points, stage)
+        endings.find(Resets(trials, self._outline, lengths, points, self._position))
+        if spec.won is None:
+            wins = Wins(endings, rival)
+            trials.update(won=wins.expression())
+            self.questions += [each for each in wins.questions if getattr(spec, each.key) is None]
+        endings.add_shortcut()
         self.signs = endings.signs() if spec.over is None else []
+        if spec.over is not None:
+            kept = Ending(
+                playing=ending.playing[:1], lives=ending.lives, score_only_rises=ending.score_only_rises
+            )
+            trials.update(over=spec.over, ending=kept)
+        given.name_blocks(trials)
+        trials.update(
+            title_blocks_differ=bool(self.screen.start and ending.playing)
+            and title.isdisjoint(ending.playing[0])
+        )
+        if endings.choices and spec.actions is None:
+            self.controls.choices = endings.choices
+            self._set_actions(self.controls.actions())
         return endings, numbers
+
+    def _title_blocks(self) -> frozenset[str]:
+        """Return the blocks that run on the screens before play."""
+        opening = self.screen.idle.opening
+        return all_blocks(opening[:1]) | steady_blocks(opening[1:-2]) if self.screen.start else frozenset()
 
     def _choose_score(self, given_score: str | None, numbers: Counters, endings: Endings) -> None:
         trials, points, stage = self._trials, self._points, self._stage

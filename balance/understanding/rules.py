@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pydantic import BaseModel, ConfigDict
 
 from balance.hosts import keys
+from balance.hosts.frame import Box
 from balance.hosts.numbers import Number
 from balance.hosts.protocol import Launch
 
@@ -48,13 +49,15 @@ class Ending(_Frozen):
     resets: tuple[str, ...] = ()  # blocks that set the score to 0, or put the player back at the start
     lives: tuple[str, ...] = ()  # expressions that fall by a lost life, and stay lower
     score_only_rises: bool = False  # so that its return to the start is a new game
-    resume: tuple[str, ...] = ()  # the presses that may end a stop
-    final: tuple[str, ...] = ()  # blocks after which play never resumed, so that there is no need to try
+    ways_on: tuple[str, ...] = ()  # presses that are known to lead on to the next stage
+    resume: tuple[str, ...] = ()  # and others that may end a stop
+    choosing: tuple[str, ...] = ()  # blocks of a stop in which the player chooses, as among upgrades
+    final: tuple[str, ...] = ()  # blocks after which play never resumes
 
     @property
     def blocks(self) -> frozenset[str]:
         """The blocks that must be marked for these rules to be followed."""
-        return frozenset().union(*self.playing, self.stopping, self.resets, self.final)
+        return frozenset().union(*self.playing, self.stopping, self.resets, self.final, self.choosing)
 
 
 class Rules(_Frozen):
@@ -67,6 +70,7 @@ class Rules(_Frozen):
     title_blocks_differ: bool = False  # so that the first frame of play can be told from the title's last
     actions: tuple[str, ...] = ()
     aliases: tuple[str, ...] = ()  # keys that do as an action does, which a person may use
+    keep_out: tuple[Box, ...] = ()  # buttons that quit or pause, on which no click is made
     frame_seconds: float = 1 / 60
     tick_rate: float = 0.0  # the frame rate that it asked for when `frame_seconds` was measured
     frames_per_step: int = 1

@@ -73,7 +73,8 @@ class Session:
         self._resets, self._stopping = frozenset(rules.ending.resets), frozenset(rules.ending.stopping)
         self._usual_texts = set(rules.ending.usual_texts)
         self._texts_of_play: Sequence[Text] = ()  # the last that announced no outcome
-        self._waiting_since = math.inf
+        self._marks = self._resets.union(rules.ending.final)
+        self._waiting_since = self._choosing_since = math.inf
         self._advanced_at = self._scored_at = -math.inf  # the latest of each, in ms
         self._fell_at: dict[str, float] = {}  # for each count of lives, unless it has risen since
 
@@ -118,24 +119,40 @@ class Session:
     def step(self, held: Input) -> None:
         """Play a frame. If gameplay halts, as after a death, run on until it resumes or the game is over."""
         run = self.run
-        self.advance(held)
+        self.advance(self._kept_out(held) if self._rules.keep_out else held)
         if self._over:
             self._follow_spec()
-        elif run.frame.is_finished or self._is_reset() or not self._is_playing():
+        elif self._is_choosing():
+            self._keep(self._read_score())
+        elif run.frame.is_finished or not (self._marks.isdisjoint(run.frame.blocks) and self._is_playing()):
             self.on_stop()
             self._keep_last_score()
             self.is_over = not self._resumes()
-        elif self._ending.score_only_rises and self._is_set_back(score := self._read_score()):
-            self.is_over = not self._shows_progress(run.frame.now)
-            self._keep(None if self.is_over else score)
         else:
-            self._keep(score if self._ending.score_only_rises else self._read_score())
+            score = self._read_score()
+            if self._ending.score_only_rises and self._is_set_back(score):
+                self.is_over = not self._shows_progress(run.frame.now)
+            self._keep(None if self.is_over else score)
         if self.is_over:
             self._keep(float(self.has_won) if self._rules.score == WON else None)
             return
         self.seconds = (run.frame.now - self._started_at) / 1000
         if self._ending.longest_still is not None:
             self._notice_freezing()
+
+    def _kept_out(self, held: Input) -> Input:
+        point = (*(held.position or self.run.frame.pointer), 0, 0)
+        is_on_button = any(menus.contains(box, point) for box in self._rules.keep_out)
+        return held._replace(held=held.held - keys.BUTTONS) if is_on_button else held
+
+    def _is_choosing(self) -> bool:
+        """Return whether the game waits for a choice, which the player still has time to make."""
+        frame = self.run.frame
+        if not self._ending.choosing or frame.blocks.isdisjoint(self._ending.choosing):
+            self._choosing_since = math.inf
+            return False
+        self._choosing_since = min(self._choosing_since, frame.now)
+        return frame.now - self._choosing_since < _UNAIDED_MS
 
     def advance(self, held: Input) -> None:
         """Play one frame, in play or in a stop, and note when a life is lost or a stage is reached."""
@@ -216,21 +233,25 @@ class Session:
         """Run on through a halt in gameplay; return whether the same game resumes, as after a lost life."""
         run, stopped_at = self.run, self.run.frame.now
         said: set[str] = set()
-        was_pressed = was_reset = False
+        was_pressed = was_choosing = self._choosing_since < math.inf
+        was_reset = is_marked = False
         pressing = self._resuming_presses(stopped_at)
         for frames in itertools.count():
             said.update(words.outcomes(run.frame.texts, self._usual_texts).values())
             self.has_won = self.has_won or self._is_won(said)
             is_resetting, waited = self._is_reset(), run.frame.now - stopped_at
             was_reset |= is_resetting
-            if frames and not is_resetting and not run.frame.is_finished and self._is_playing():
-                is_unaided = not was_pressed and (bool(self._resets) or frames < _SKIPPED_FRAMES)
-                return self._take_up_play(stopped_at, is_unaided, was_reset, "lost" in said)
+            is_marked |= not run.frame.blocks.isdisjoint(self._ending.final)
+            if frames and not (is_resetting or is_marked or run.frame.is_finished) and self._is_playing():
+                is_unaided = was_choosing or (
+                    not was_pressed and (bool(self._resets) or frames < _SKIPPED_FRAMES)
+                )
+                return self._take_up_play(stopped_at, is_unaided, was_reset, said)
             is_loading = self._has_advanced(stopped_at) and not words.outcomes(
                 run.frame.texts, self._usual_texts
             )
             longest = _LONGEST_START_MS if is_loading else _LONGEST_STOP_MS
-            if run.frame.is_finished or waited > longest or self._is_final(said, frames, stopped_at):
+            if run.frame.is_finished or waited > longest or self._is_final(said, frames, is_marked):
                 break
             was_pressed = was_pressed or self._asks_for_press() or waited > _UNAIDED_MS
             try:
@@ -245,14 +266,13 @@ class Session:
     def _is_won(self, said: set[str]) -> bool:
         return self._won != "False" and ("won" in said or bool(self._won and self._read(self._won)))
 
-    def _is_final(self, said: set[str], frames: int, stopped_at: float) -> bool:
+    def _is_final(self, said: set[str], frames: int, is_marked: bool) -> bool:
         """Return whether a stop is surely the end. A win may be drawn a frame or two after "game over"."""
         if self.has_won:
-            return not self._rules.stage
+            return is_marked or not self._rules.stage
         if self._won and frames < _SKIPPED_FRAMES:
             return False
-        is_marked = not self.run.frame.blocks.isdisjoint(self._ending.final)
-        return "over" in said or (is_marked and not self._has_advanced(stopped_at))
+        return is_marked or "over" in said
 
     def _asks_for_press(self) -> bool:
         texts = self.run.frame.strings
@@ -263,20 +283,24 @@ class Session:
         while True:
             texts = self.run.frame.texts
             unusual = [text for text in texts if words.without_numbers(text[0]) not in self._usual_texts]
-            for step in (*menus.ways_on(unusual), *self._ending.resume, "wait 0.2"):
+            for step in (*self._ending.ways_on, *menus.ways_on(unusual), *self._ending.resume, "wait 0.2"):
                 yield from presses(self.run, (step, "wait 0.2"))
             if self._has_advanced(stopped_at):  # each stage may begin as the first did
                 yield from presses(self.run, self._rules.start)
 
-    def _take_up_play(self, stopped_at: float, is_unaided: bool, was_reset: bool, has_lost: bool) -> bool:
+    def _take_up_play(self, stopped_at: float, is_unaided: bool, was_reset: bool, said: set[str]) -> bool:
         """After a halt in gameplay, return whether the same game resumed, and if so update the score."""
         score = self._read_score()
         has_points = self._rules.score != SECONDS and (score or 0) > self._first_score
         if self.has_won:
             goes_on = self._has_advanced(stopped_at) and self._latest_stage >= self.stage
+        elif said and any(
+            lives is not None and lives <= 0 for name, lives in self._lives.items() if name[0] != "-"
+        ):
+            goes_on = False  # as after "Continue?"
         elif self._shows_progress(stopped_at):
             goes_on = True
-        elif has_lost or self._is_set_back(score) or self._latest_stage < self.stage:
+        elif said or self._is_set_back(score) or self._latest_stage < self.stage:
             goes_on = False
         elif was_reset:  # as when a frog that has got across starts again
             goes_on = has_points and self._scored_at >= stopped_at - _JUST_NOW_MS

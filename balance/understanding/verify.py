@@ -21,8 +21,8 @@ def play_fresh(trials: Trials) -> list[Followed | None]:
     results: list[Followed | None] = []
 
     def play(inputs: Inputs, run: Run, trial: Trial) -> None:
-        followed = Followed(None)
-        session = WatchedSession(run, rules, followed)
+        followed = Followed()
+        session = WatchedSession(run, rules, followed, {})
         try:
             session.start()
         except NotStarted:

@@ -92,11 +92,15 @@ LOST = Words(
 )
 SIDE_WON = Words(r"wins|won|winner|gana\w*|venc\w+")  # as in "Red wins"
 AGAIN = Words(r"(play|try) again|to (restart|retry|replay)|^(retry|replay)$")
-WIN_NAME = Words(r"won|win|wins|victory|congrat\w*|youwin|gamewon|ganar|gano|vitoria|victoria|gagne|solved")
+WIN_NAME = Words(
+    r"won|win|wins|victory|congrat\w*|youwin|gamewon|ganar|gano|vitoria|victoria|gagne|solved|game (finished|complete\w*|clear\w*)"
+)
 LOSS_NAME = Words(
     r"loo?se|lost|loss|dead|death|die[ds]?|dying|defeat|crash\w*|fail\w*|respawn|youlose|muert[eo]|perd\w+|mort\w*"
 )
-CLEARED = Words(r"complete\w*|clear\w*|well done|success\w*|next (level|stage|wave)|finished")
+INTERLUDE = Words(
+    r"upgrades?|level ?up|shop|store|choose|pick|rewards?|perks?|skills?|next (level|stage|wave)"
+)
 TARGETS = Words(  # what a player clears away
     r"bricks?|blocks?|enem\w+|aliens?|invaders?|monsters?|zombies?|asteroids?|boss|targets?|coins?|dots?|pellets?"
     r"|foods?|gems?|cards?|tiles?|pairs?|bubbles?|ladrillos|briques"
@@ -121,7 +125,7 @@ GO = (
 )
 PRESS = Words(r"press\w*|click|tap|push|hit|presion\w+|pulsa|aperte|appuye\w*|druck\w*|нажм\w+", "按|押")
 NOT_PLAY = Words(  # on buttons and in the code of keys that leave play or change a setting
-    r"quit|exit|close|terminate|options?|settings?|credits?|help|about|instructions?|how to|controls|rules"
+    r"quit|exit|close|terminat\w+|toggle\w*|music\w*|options?|settings?|credits?|help|about|instructions?|how to|controls|rules"
     r"|(high ?|top )scores?|leaderboard|rank\w*|(2|two) ?(players?|p)|multiplayer|pvp|online|editor|back|menu"
     r"|home|load|save|(un)?pause\w*|pausa\w*|full ?screen|screenshot|mute\w*|volume|fps|hitbox\w*|theme|undo"
     r"|hint|solve|auto ?(play|pilot)|restart|reset|salir|sair|quitter|beenden|выход|настройки",

@@ -20,6 +20,7 @@ class Controls:
     mouse_moves: list[str] = field(default_factory=list)  # that steer the pointer
     places: list[str] = field(default_factory=list)  # clicks on cells and buttons, and drags to them
     together: list[str] = field(default_factory=list)  # combinations that are known to be needed
+    choices: list[str] = field(default_factory=list)  # presses on screens that interrupt play
     aliases: list[str] = field(default_factory=list)  # which do the same as another
     left_out: dict[str, str] = field(default_factory=dict)  # with the reason
     undecided: list[str] = field(default_factory=list)  # which have done nothing so far
@@ -41,7 +42,7 @@ class Controls:
             actions += [*aims, *fires, *(f"{move}+{fire}" for fire in fires[:1] for move in self.moves)]
         else:
             actions += [f"click on {kind}" for kind in self.targets]
-        return _distinct([*actions, *self.together, *self.places])
+        return _distinct([*actions, *self.together, *self.choices, *self.places])
 
     def _diagonals(self) -> list[str]:
         if not self.are_held or len(self.moves) > _MOST_MOVES_WITH_DIAGONALS:

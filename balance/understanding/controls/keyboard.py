@@ -39,7 +39,8 @@ def find_keys(screen: Screen, outline: Outline) -> Controls:
         return {key, other} not in _OPPOSITES and not any(differ)
 
     for key in candidates:
-        if are_alike(key, keys.NOTHING):
+        is_unseen = key not in _USUAL_CONTROLS and not screen.shows_difference(screen.trial(key), screen.idle)
+        if is_unseen or are_alike(key, keys.NOTHING):
             controls.undecided.append(key)
         elif any(are_alike(key, other) for other in known):
             controls.aliases.append(key)
@@ -118,7 +119,13 @@ def _why_handler_is_not_play(outline: Outline, key: str, handlers: list[str]) ->
     blocks = [outline.facts[block] for name in handlers for block in outline.body(name)]
     if any(words.CHEAT(text) for block in blocks for text in (block.header, block.comments, *block.code)):
         return "key_cheats"
-    if key in _USUAL_CONTROLS:
+    mentioned = {name for block in outline.facts.values() for name in block.keys}
+    is_lone_letter = (
+        key in _ARROW_FOR
+        and any(key in pair and not pair <= mentioned for pair in _OPPOSITES)
+        and len(mentioned & _ARROW_FOR.keys()) < 3
+    )
+    if key in _USUAL_CONTROLS and not is_lone_letter:
         return "key_pauses" if any(words.PAUSED(word) for block in blocks for word in block.names) else ""
     changes = [change for block in blocks for change in block.changes]
     if any(_REWARDS(change.name) for change in changes) and not any(change.sign < 0 for change in changes):

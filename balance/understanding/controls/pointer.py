@@ -4,9 +4,10 @@ import math
 from collections.abc import Iterator, Sequence
 
 from balance.hosts import keys
-from balance.hosts.frame import Input, Position
+from balance.hosts.frame import Box, Input, Position
 from balance.hosts.keys import DIRECTIONS
 from balance.hosts.protocol import Run
+from balance.understanding import menus, words
 from balance.understanding.controls.actions import Controls, mouse_moves
 from balance.understanding.controls.places import Survey
 from balance.understanding.inputs import Inputs, holding, mouse_at
@@ -16,6 +17,7 @@ from balance.understanding.things.avatar import Avatar
 from balance.understanding.trials import Trial
 
 _CLICKS, _CLICK_SECONDS = 8, 0.15  # enough to outlast a cooldown
+_MOST_BUTTONS = 4
 _MOVED = 6  # pixels
 _AT_POINTER = 48  # pixels
 
@@ -52,6 +54,34 @@ def add_pointer(screen: Screen, outline: Outline, controls: Controls, avatar: Av
     elif code.reads_buttons and avatar is None and clicking.frames[-1].buttons:
         Survey(screen, outline, controls).add_places(least_buttons=2)
     return True
+
+
+def leaving_buttons(screen: Screen) -> tuple[Box, ...]:
+    """Return the buttons that quit or pause, which a pointer that is steered might click by accident."""
+    width, height = screen.trials.rules.size
+    tested = [box for frame in screen.trial("click").frames[:3] for box in frame.buttons]
+    labelled = [text[1:] for text in screen.shown.texts if words.NOT_PLAY(text[0]) or text[0] in ("X", "||")]
+    lasting = set(screen.idle.frames[-1].things)
+    corners = [
+        t.box
+        for t in screen.shown.things
+        if t in lasting
+        and t.colour
+        and t.y < height / 10
+        and t.x > 0.8 * width
+        and t.area < width * height / 50
+    ]
+    boxes = list(dict.fromkeys([*tested, *labelled, *corners]))[:_MOST_BUTTONS]
+    return tuple(
+        _widened(box)
+        for box in boxes
+        if box[2] * box[3] < width * height / 20 and screen.is_left(screen.trial(menus.click_on(box)))
+    )
+
+
+def _widened(box: Box) -> Box:
+    x, y, width, height = box
+    return x - _MOVED, y - _MOVED, width + 2 * _MOVED, height + 2 * _MOVED
 
 
 def _add_as_main_control(
@@ -119,8 +149,6 @@ def _followed_directions(screen: Screen) -> list[str]:
 
 
 def _is_not_play(screen: Screen, outline: Outline, clicking: Trial, hovering: Trial) -> bool:
-    from balance.understanding import words
-
     count = screen.frames_of_play(hovering)
     ran = [
         name

@@ -1,30 +1,29 @@
 """Playing probes again as episodes would play them, to see which end the game, and which of those are wins."""
 
-import json
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
-from balance.hosts.frame import NO_INPUT, Frame, Input
+from balance.hosts.frame import NO_INPUT, Input
 from balance.hosts.protocol import Run
-from balance.understanding import menus, words
+from balance.understanding import words
 from balance.understanding.ending.probes import Probe
 from balance.understanding.outline import Outline
 from balance.understanding.rules import Rules
 from balance.understanding.session import Session
 from balance.understanding.trials import Trial, Trials
 
-_FOLLOWED_SECONDS = 4.5
-_LONGEST_MESSAGE = 60  # characters
+_FOLLOWED_SECONDS = 3.0
+_FIRST_FRAMES = 4
+_OTHER_CALL = re.compile(r"(?<!len)(?<!sprites)(?<!any)\(")
 _EMPTIED = re.compile(r"^not \w|(== 0|<= 0|< 1|== \[\])$")
 _REACHED = re.compile(r"^(.+?) (>=|==|>) (?!0$)")
 
 
-@dataclass
+@dataclass(eq=False)
 class Followed:
     """What happened when an episode's rules followed a game."""
 
-    probe: Probe | None
     is_over: bool = False
     has_won: bool = False
     has_exited: bool = False
@@ -33,61 +32,55 @@ class Followed:
     seconds: float = 0.0
     texts: dict[str, str] = field(default_factory=dict)  # that announced an outcome, with its kind
     frames_with_text: int = 0
-    blocks: set[str] = field(default_factory=set)  # that ran from the probe on
-    stop: list[Frame] = field(default_factory=list)  # the first frames of the last stop
-    buttons: list[str] = field(default_factory=list)  # what could be pressed in that stop
+    blocks: set[str] = field(default_factory=set)  # that ran while nothing was pressed
+    first_blocks: set[str] = field(default_factory=set)  # that ran as the last stop began
 
 
 class WatchedSession(Session):
-    """A session that notes what its frames show, for a `Followed`."""
+    """A session that notes in `followed` what its frames show. `forced` has blocks to force, by frame index."""
 
     def __init__(
-        self, run: Run, rules: Rules, followed: Followed, forced: Mapping[int, frozenset[str]] | None = None
+        self, run: Run, rules: Rules, followed: Followed, forced: Mapping[int, frozenset[str]]
     ) -> None:
         super().__init__(run, rules)
-        self._followed, self._frames_stopped = followed, -1
-        self._frames, self._forced = 0, forced or {}
+        self._followed, self._forced = followed, forced
+        self._frames, self._stopped_at = 0, -_FIRST_FRAMES
         self.on_stop = self._begin_stop
 
     def _begin_stop(self) -> None:
-        self._frames_stopped, self._followed.stop = 0, [self.run.frame._replace(things=(), variables={})]
+        self._stopped_at, self._followed.first_blocks = self._frames, set(self.run.frame.blocks)
 
     def step(self, held: Input) -> None:
-        self._frames_stopped = -1
         super().step(held)
         followed = self._followed
-        followed.is_over, followed.has_won, followed.has_exited = (
-            self.is_over,
-            self.has_won,
+        followed.is_over, followed.has_won = self.is_over, self.has_won
+        followed.score, followed.seconds, followed.has_exited = (
+            self.score,
+            self.seconds,
             self.run.frame.is_finished,
         )
-        followed.score, followed.seconds = self.score, self.seconds
 
     def advance(self, held: Input) -> None:
         stage = self._latest_stage
         self.run.force(self._forced.get(self._frames, ()))
-        self._frames += 1
         super().advance(held)
         frame, followed = self.run.frame, self._followed
+        self._frames += 1
         followed.has_advanced |= self._latest_stage > stage
-        followed.texts |= {
-            text[0]: kind
-            for text in frame.texts
-            for kind in words.outcomes([text], self._usual_texts).values()
-        }
-        followed.frames_with_text += bool(words.outcomes(frame.texts, self._usual_texts))
-        followed.blocks |= frame.blocks if not held.held else set()
-        if self._frames_stopped >= 0:
-            self._frames_stopped += 1
-            if self._frames_stopped < 4:
-                followed.stop.append(frame._replace(things=(), variables={}))
-            if self._frames_stopped in (3, 60):
-                followed.buttons = menus.clicks(frame)
+        if words.outcomes(frame.texts, self._usual_texts):
+            followed.frames_with_text += 1
+            for text in frame.texts:
+                for kind in words.outcomes([text], self._usual_texts).values():
+                    followed.texts[text[0]] = kind
+        if not held.held:
+            followed.blocks |= frame.blocks
+        if self._frames < self._stopped_at + _FIRST_FRAMES:
+            followed.first_blocks |= frame.blocks
 
 
 def follow(trials: Trials, probe: Probe, is_forced: bool = True) -> Followed:
     """Play a probe again by the rules that are known so far, or the same game without forcing anything."""
-    followed, earlier = Followed(probe), probe.trial
+    followed, earlier = Followed(), probe.trial
 
     def play(run: Run, _: Trial) -> None:
         for held in earlier.lead_in:
@@ -116,91 +109,47 @@ def _inputs(run: Run, first: list[Input]) -> Iterator[Input]:
         yield NO_INPUT
 
 
-def verdict(followed: Followed, outline: Outline, counters: Iterable[str], seen: frozenset[str]) -> str:
-    """Return what a probe that ended the game was: `won`, `lost`, `decided` for some side, or unknown ("").
+def verdict(
+    probe: Probe, followed: Followed, outline: Outline, counters: Collection[str], seen: frozenset[str]
+) -> str:
+    """Return what a probe that ended the game was: `won`, `lost`, `decided` for some side, or empty if unknown.
 
-    `counters` are the names of the score and the stage. `seen` has the blocks that ran in ordinary play.
+    `counters` are the names of the score and the stage. `seen` has the blocks that ran in natural trials.
     """
-    assert followed.probe is not None
     for kind in ("lost", "won", "decided"):
         if kind in followed.texts.values():
             return kind
-    branch = followed.probe.block
-    for blocks in ([branch], [name for name in followed.blocks - seen if outline.facts[name].holds]):
+    for blocks in ([probe.block], [name for name in followed.blocks - seen if outline.facts[name].holds]):
         said = {kind for name in blocks for kind in outline.says(name)} - {"over"}
         if len(said) == 1:
             return said.pop()
-    block = outline.facts[branch]
-    comments = " ".join(outline.facts[name].comments for name in outline.body(branch))
-    tests = [test for name in (branch, *outline.ancestors(branch)) for test in outline.facts[name].holds][:2]
-    if any(words.LIVES(test) and not words.OTHER_SIDE(test) for test in block.holds):
+    conditions = outline.facts[probe.block].holds
+    if any(words.LIVES(test) and not words.OTHER_SIDE(test) for test in conditions):
         return "lost"
-    if any(_is_achieved(test, set(counters)) for test in block.holds) or followed.has_advanced:
+    if followed.has_advanced or any(_is_cleared(test) or is_reached(test, counters) for test in conditions):
         return "won"
+    comments = " ".join(outline.facts[name].comments for name in outline.body(probe.block))
     if words.WIN_NAME(comments) != words.LOSS_NAME(comments):
         return "won" if words.WIN_NAME(comments) else "lost"
-    if any(words.GOAL(test) and re.search("collid|==", test) for test in tests[:1]):
+    if any(words.GOAL(test) and re.search("collid|==", test) for test in conditions):
         return "won"
-    return "lost" if "over" in followed.texts.values() or "over" in outline.says(branch) else ""
+    return "lost" if "over" in (*followed.texts.values(), *outline.says(probe.block)) else ""
 
 
-def _is_achieved(test: str, counters: set[str]) -> bool:
-    """Return whether a test says that nothing is left to clear, or that the score or stage has got somewhere."""
-    if " or " in test:
-        return False
-    if (
-        (words.TARGETS(test) or (words.OTHER_SIDE(test) and words.LIVES(test)))
-        and _EMPTIED.search(test)
-        and not re.search(r"(?<!len)(?<!sprites)(?<!any)\(", test)
-    ):
-        return True
-    reached = _REACHED.search(test)
-    return bool(
-        reached
-        and re.search(r"[^\W\d]", reached[1])
-        and words.last_name(reached[1]) in counters
-        and "%" not in test
+def _is_cleared(test: str) -> bool:
+    """Return whether a test says that nothing is left to clear away, or that the opponent has no health."""
+    is_about_targets = words.TARGETS(test) or (words.OTHER_SIDE(test) and words.LIVES(test))
+    return (
+        is_about_targets
+        and " or " not in test
+        and bool(_EMPTIED.search(test))
+        and not _OTHER_CALL.search(test)
     )
 
 
-def text_test(text: str) -> str:
-    """Return an expression that is true while the screen shows a text, whatever its numbers."""
-    parts = [part.strip() for part in re.split(r"\d+|\{.*?\}|%\w|\n", text)]
-    return f"text({json.dumps(max(parts, key=lambda part: (words.outcome(part) != '', len(part))), ensure_ascii=False)})"
-
-
-def ran_test(outline: Outline, name: str) -> str:
-    """Return an expression that is true in a frame in which a block runs, naming it by its code if possible."""
-    block = outline.facts[name]
-    for code in sorted(
-        filter(None, (block.header, *block.code)), key=lambda code: (not words.WIN_NAME(code), len(code))
-    ):
-        if len(code) <= _LONGEST_MESSAGE and blocks_with(outline.facts, code) == [name]:
-            return f"ran({json.dumps(code, ensure_ascii=False)})"
-    return f"ran({json.dumps(f'{block.file}:{block.line}', ensure_ascii=False)})"
-
-
-def blocks_with(facts: dict, code: str) -> list[str]:
-    """Return the blocks that have this statement, or run on this `if`. Spaces and kinds of quote do not count."""
-
-    def plain(text: str) -> str:
-        return re.sub(r"\s|:$", "", text.replace('"', "'"))
-
-    return [
-        name
-        for name, block in facts.items()
-        if plain(code) in map(plain, filter(None, (block.header, *block.code)))
-    ]
-
-
-def announcements(outline: Outline, kind: str) -> Iterator[tuple[str, str]]:
-    """Yield each short string of the source that announces this kind of outcome, after the block that has it."""
-    for name, block in outline.facts.items():
-        for text in block.strings:
-            is_message = (
-                len(text) <= _LONGEST_MESSAGE
-                and not re.search(r"\.\w{3}$|_", text)
-                and (" " in text.strip() or text != text.lower())
-            )
-            if is_message and words.outcome(text) == kind and outline.is_used(name):
-                yield name, text
+def is_reached(test: str, counters: Collection[str]) -> bool:
+    """Return whether a test says that one of these counts, given by their last names, has got to some mark."""
+    reached = _REACHED.search(test)
+    if not reached or " or " in test or "%" in test:
+        return False
+    return any(f" {words.spaced(name)} " in f" {words.spaced(reached[1])} " for name in counters)

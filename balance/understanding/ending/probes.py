@@ -5,8 +5,9 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
 from balance.hosts import keys
+from balance.hosts.frame import Input
 from balance.understanding import words
-from balance.understanding.inputs import at_random, holding
+from balance.understanding.inputs import Inputs, at_random, holding, in_turn
 from balance.understanding.outline import TURNING, Outline
 from balance.understanding.trials import LEAST_FRAMES, Trial, Trials, all_blocks
 
@@ -16,7 +17,8 @@ _IDLE_SECONDS, _RANDOM_SECONDS, _RANDOM_SEEDS = 20.0, 15.0, (1, 2, 3)
 _LONGER = 6  # times, where probes cannot stand in for long play
 _MOST_PROBES, _LEAST_PROBES = 28, 12
 _EARLIEST_SECONDS, _LATEST_SECONDS = 0.4, 8.0  # at which a branch is forced
-_QUIET_SECONDS, _EVENTFUL_SECONDS = 0.4, 4.0  # that a probe goes on for
+# How long a probe goes on: if nothing changes, if only more code runs, and if play seems to have stopped.
+_QUIET_SECONDS, _NEW_CODE_SECONDS, _EVENTFUL_SECONDS = 0.3, 1.6, 2.6
 _HELD_FRAMES = 2000
 
 
@@ -28,19 +30,23 @@ def play_long(trials: Trials, taps: tuple[str, ...], is_longer: bool = False) ->
         seed: at_random(trials.rules.actions, seed, _RANDOM_SECONDS * scale, taps) for seed in _RANDOM_SEEDS
     }
     return [
-        trials.play(each, seed, should_stop=_GivingUp(), things_from=None) for seed, each in inputs.items()
+        trials.play(each, seed, should_stop=_GivingUp(trials), things_from=None)
+        for seed, each in inputs.items()
     ]
 
 
 class _GivingUp:
     """Says when a long trial has stood still for long, or has shown "game over"."""
 
-    def __init__(self) -> None:
+    def __init__(self, trials: Trials) -> None:
+        self._may_rest = any(
+            keys.action(action).gesture for action in trials.rules.actions
+        )  # as a board does
         self._moved_at, self._over_at = 0.0, math.inf
 
     def __call__(self, trial: Trial) -> bool:
         frame, now = trial.frames[-1], trial.frames[-1].now / 1000
-        if not frame.is_still or len(trial.frames) == 1:
+        if not frame.is_still or len(trial.frames) == 1 or (self._may_rest and trial.inputs[-1].held):
             self._moved_at = now
         if "over" in words.outcomes(frame.texts, words.outcomes(trial.frames[0].texts)).values():
             self._over_at = min(self._over_at, now)
@@ -91,7 +97,7 @@ def play_probes(
         earlier, at, chain = opening
         frames = range(at, at + (_HELD_FRAMES if _only_shows(outline, name) else 1))
         trial = trials.play(
-            _then_resting(earlier, at),
+            _then_resting(earlier.inputs[at]),
             should_stop=_settling(trials, at, usual, core),
             things_from=None,
             after=(earlier, at),
@@ -161,19 +167,15 @@ def _opening(
     return None
 
 
-def _then_resting(earlier: Trial, at: int) -> Callable:
-    def inputs(run):  # type: ignore[no-untyped-def]
-        yield earlier.inputs[at]
-        yield from holding((keys.NOTHING, _EVENTFUL_SECONDS))(run)
-
-    return inputs
+def _then_resting(held: Input) -> Inputs:
+    return in_turn(lambda _: [held], holding((keys.NOTHING, _EVENTFUL_SECONDS)))
 
 
 def _settling(
     trials: Trials, at: int, usual: frozenset[str], core: frozenset[str]
 ) -> Callable[[Trial], bool]:
     """Return a test of whether a probe is over: play goes on as usual, or an ending has shown for a while."""
-    giving_up = _GivingUp()
+    giving_up = _GivingUp(trials)
 
     def is_over(trial: Trial) -> bool:
         frame, before = trial.frames[-1], trial.frames[at - 1]
@@ -183,7 +185,11 @@ def _settling(
             return False
         stopped = (core & before.blocks) - frame.blocks - trial.frames[-2].blocks
         has_frozen = frame.is_still and not before.is_still
-        new = frame.blocks & trial.frames[-2].blocks - usual
+        new = (
+            frame.blocks & trial.frames[-2].blocks - usual
+            if frame.now < before.now + 1000 * _NEW_CODE_SECONDS
+            else ()
+        )
         return not (
             new
             or has_frozen

@@ -2,23 +2,24 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from balance.hosts import keys
-from balance.hosts.frame import Frame
+from balance.hosts.frame import Frame, Input
 from balance.understanding import words
-from balance.understanding.controls.actions import MOVING_KEYS
-from balance.understanding.ending.probes import STILL_SECONDS
+from balance.understanding.controls.actions import ACROSS, MOVING_KEYS
+from balance.understanding.ending.probes import STILL_SECONDS, Probe
 from balance.understanding.inputs import at_random, holding, in_turn
 from balance.understanding.outline import Outline
 from balance.understanding.rules import Ending
-from balance.understanding.trials import Trial, Trials, steady_blocks
+from balance.understanding.trials import Trial, Trials, all_blocks, steady_blocks
 
 _LEAST_SECONDS = 0.7  # for which a sign must hold to be looked into
-_TEST_SECONDS, _LASTING_SECONDS = 2.0, 1.4  # a sign that is gone sooner is part of play, as a stun is
-_COMPARED_SECONDS = 0.3
+_TEST_SECONDS, _LASTING_SECONDS = 1.6, 1.4  # a sign that is gone sooner is part of play, as a stun is
+_COMPARED_SECONDS, _MOVE_SECONDS = 0.3, 0.25
 _BEFORE_SECONDS = 3.0  # a small change so soon before a stop is part of it
 _MOST_SHARE, _LARGE_SHARE = 0.6, 0.12  # of the core's statements
 _MOST_TESTS, _MOST_MARKED = 10, 4
@@ -60,6 +61,14 @@ class Stops:
         """Return how many of a trial's frames pass before play first stops."""
         stopped = self._stopped[trial] if trial in self._stopped else self._by_signs(trial)
         return int(np.argmax(stopped)) if stopped.any() else len(stopped)
+
+    def has_stop(self, trial: Trial) -> bool:
+        """Return whether play stops in a trial."""
+        return self.first_stop(trial) < len(trial.frames)
+
+    def is_stopped_at_end(self, trial: Trial) -> bool:
+        """Return whether play has stopped in a trial's last frame."""
+        return bool(self._by_signs(trial)[-1])
 
     def learn(self, traces: list[Trial]) -> None:
         """Find the stops in these trials, and add their signs to those that are known."""
@@ -143,7 +152,7 @@ class Stops:
                 )
             ):
                 if self._responds(span, self._lacks_most, keys_only=True)[0]:
-                    self._other_play.update(self._outermost(sorted(steady))[:1])
+                    self._other_play.update(self._outline.outermost(steady)[:1])
         self._big_stops += self._lasting_spans(self._lacks_most, traces)
         if self._lacks_most not in self._signs:
             self._accept(self._lacks_most)
@@ -207,7 +216,7 @@ class Stops:
                 ].append(name)
         size_of = self._trials.size_of
         for blocks in sorted(groups.values(), key=size_of, reverse=True):
-            marked = self._outermost(blocks)
+            marked = self._outline.outermost(blocks)[:_MOST_MARKED]
 
             def sign(trial: Trial, marked: list[str] = marked) -> np.ndarray:
                 return ~_running(trial, [*marked, *self._other_play])
@@ -253,60 +262,79 @@ class Stops:
 
     def _responds(self, span: Span, sign: Sign, keys_only: bool = False) -> tuple[bool, bool]:
         """Replay up to a span, with and without input. Return whether that mattered, and whether the sign lasted."""
-        trials, at = self._trials, span.first + 2
-        actions = trials.rules.actions
-        moves = [(action, 0.25) for action in actions if action in MOVING_KEYS]
-        pressing = in_turn(
-            holding(*moves), at_random(actions, 0, _TEST_SECONDS - (0.25 * len(moves)) % _TEST_SECONDS)
-        )
-        if keys_only:
-            pressing = holding(
-                *(move for move in moves if move[0] in ("left", "right", "a", "d")), (keys.NOTHING, 0.5)
-            )
-        at = min(at, len(span.trial.frames))
-        held = {frame: blocks for frame, blocks in span.trial.forced.items() if frame >= at}
-        idle, pressed = (
-            trials.play(inputs, after=(span.trial, at), forced=held)
-            for inputs in (holding((keys.NOTHING, _TEST_SECONDS)), pressing)
-        )
+        at = min(span.first + 2, len(span.trial.frames))
+        idle, pressed = self._with_and_without_input(span.trial, at, keys_only)
         idle_span, pressed_span = (_span_from(trial, sign, at) for trial in (idle, pressed))
         lasts = idle_span.seconds >= _LASTING_SECONDS or idle.is_finished
-        compared = slice(at, min(idle_span.after, pressed_span.after))
-        if list(map(_things, idle.frames[compared])) != list(map(_things, pressed.frames[compared])):
+        compared = range(at, min(idle_span.after, pressed_span.after))
+        is_pointed = self._is_played_on_places
+        if any(
+            _things(idle.frames[n]) != _things(pressed.frames[n])
+            for n in compared
+            if not (is_pointed and pressed.inputs[n].position)
+        ):
             return True, lasts
         if pressed_span.seconds >= _COMPARED_SECONDS:
             return False, lasts
         # A press ended it at once: by starting a new game, or as any move does.
-        after = pressed.frames[pressed_span.after - 1 : pressed_span.after + 2]
-        handlers = {
-            name for frame in after for name in frame.blocks if self._outline.facts[name].handles_input
-        }
+        outline, after = (
+            self._outline,
+            all_blocks(pressed.frames[pressed_span.after - 1 : pressed_span.after + 2]),
+        )
+        handlers = [name for name in after if outline.facts[name].handles_input]
         restarts = any(
-            self._outline.starts_again(name) or self._outline.sets_gate(self._outline.reach(name))
-            for name in handlers
+            outline.starts_again(name) or outline.sets_gate(outline.reach(name)) for name in handlers
         )
         return not (restarts or pressed.is_finished), lasts
 
+    @property
+    def _is_played_on_places(self) -> bool:
+        return any(keys.action(action).gesture for action in self._trials.rules.actions)
+
+    def _with_and_without_input(self, trial: Trial, at: int, keys_only: bool) -> tuple[Trial, Trial]:
+        """Replay so many frames of a trial, and go on twice: with no press, and with the controls."""
+        trials, actions = self._trials, self._trials.rules.actions
+        moves = [
+            (action, _MOVE_SECONDS) for action in actions if action in (ACROSS if keys_only else MOVING_KEYS)
+        ][:4]
+        rest = _TEST_SECONDS - _MOVE_SECONDS * len(moves)
+        pressing = in_turn(
+            holding(*moves), holding((keys.NOTHING, rest)) if keys_only else at_random(actions, 0, rest)
+        )
+        held = {frame: blocks for frame, blocks in trial.forced.items() if frame >= at}
+        pressed = trials.play(pressing, after=(trial, at), forced=held)
+        resting = holding((keys.NOTHING, _TEST_SECONDS))
+        if self._is_played_on_places:  # hovering lights things up whether or not the game is over
+            resting = in_turn(
+                lambda _: [Input(position=each.position) for each in pressed.inputs[at:]],
+                holding((keys.NOTHING, 0)),
+            )
+        return trials.play(resting, after=(trial, at), forced=held), pressed
+
+    def is_killed_by(self, probe: Probe) -> bool:
+        """Return whether the controls do nothing after a probe, though the same presses work without it."""
+        unforced = replace(
+            probe.trial, forced={at: each for at, each in probe.trial.forced.items() if at < probe.at}
+        )
+        return (
+            self.is_dead_at_end(probe.trial)
+            and self._responds(Span(unforced, max(probe.at - 2, 0), probe.at), _always)[0]
+        )
+
     def is_dead_at_end(self, trial: Trial) -> bool:
         """Return whether the controls do nothing near the end of a trial."""
-        span = Span(trial, max(trial.later(len(trial.frames), -0.5) - 2, 1), len(trial.frames))
-        return not self._responds(span, lambda each: np.ones(len(each.frames), bool))[0]
-
-    def _outermost(self, names: list[str]) -> list[str]:
-        """Return a few of the outermost of these blocks, the longest first."""
-        facts, among = self._outline.facts, set(names)
-        outermost = [name for name in names if among.isdisjoint(self._outline.ancestors(name))]
-        return sorted(outermost, key=lambda name: (-facts[name].lines, name))[:_MOST_MARKED]
+        span = Span(trial, max(len(trial.frames) - 3, 1), len(trial.frames))
+        return not self._responds(span, _always)[0]
 
     def _throughout_play(self, title_blocks: frozenset[str]) -> list[str]:
         """Return blocks that ran in every frame of play, and neither on a title screen nor in a big stop."""
         always = set(self._core)
-        for trial, stopped in self._stopped.items():
+        for trial in self._stopped:
             if not trial.forced and (count := self.first_stop(trial) - 2) > 1:
                 always.intersection_update(*{frame.blocks for frame in trial.frames[1:count]})
         for span in self._big_stops:
             always = always - steady_blocks(span.trial.frames[span.first : span.after]) or always
-        return self._outermost(sorted(always - title_blocks or always))
+        return self._outline.outermost(always - title_blocks or always)[:_MOST_MARKED]
 
     def ending(self, title_blocks: frozenset[str]) -> Ending:
         """Return the signs of a stop, as rules for an episode."""
@@ -344,6 +372,10 @@ def _opening_blocks(trial: Trial) -> frozenset[str]:
 
 def _things(frame: Frame) -> list[object]:
     return [thing for thing in frame.things if thing.colour or thing.site == "pixels"]
+
+
+def _always(trial: Trial) -> np.ndarray:
+    return np.ones(len(trial.frames), bool)
 
 
 def _has_exited(trial: Trial) -> np.ndarray:

@@ -1,0 +1,59 @@
+"""Writing a spec's tests of an ending, such as `text("You win")` or `ran("lives = 0")`, from a game's source."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+
+from balance.hosts.code import BlockFacts
+from balance.understanding import words
+from balance.understanding.outline import Outline
+
+_LONGEST = 60  # characters of a message, or of code to quote
+
+
+def quoted(text: str) -> str:
+    """Return a text as a string in an expression."""
+    return json.dumps(text.strip(), ensure_ascii=False)
+
+
+def shows(text: str) -> str:
+    """Return an expression that is true while the screen shows a text, whatever its numbers."""
+    parts = [part.strip() for part in re.split(r"\d+|\{.*?\}|%\w|\n", text)]
+    return f"text({quoted(max(parts, key=lambda part: (words.outcome(part) != '', len(part))))})"
+
+
+def ran(outline: Outline, name: str) -> str:
+    """Return an expression that is true in a frame in which a block runs, naming it by its code if possible."""
+    block = outline.facts[name]
+    codes = [code for code in (block.header, *block.code) if 0 < len(code) <= _LONGEST]
+    for code in sorted(codes, key=lambda code: not words.WIN_NAME(code)):
+        if blocks_with(outline.facts, code) == [name]:
+            return f"ran({quoted(code)})"
+    return f"ran({quoted(f'{block.file}:{block.line}')})"
+
+
+def blocks_with(facts: Mapping[str, BlockFacts], code: str) -> list[str]:
+    """Return the blocks that have this statement, or run on this `if`. Spaces and quote marks may differ."""
+    wanted = _plain(code)
+    return [
+        name for name, block in facts.items() if wanted and wanted in map(_plain, (block.header, *block.code))
+    ]
+
+
+def _plain(code: str) -> str:
+    return re.sub(r"\s|:\s*$", "", code.replace('"', "'"))
+
+
+def announcements(outline: Outline, kind: str) -> Iterator[tuple[str, str]]:
+    """Yield (block, string) for each short string of the source that announces this kind of outcome."""
+    for name, block in outline.facts.items():
+        for text in block.strings:
+            is_name = re.search(r"\.\w{3}$|_|/", text) or (
+                text.isidentifier()
+                and any(f"= {text!r}" in code or f"return {text!r}" in code for code in block.code)
+            )
+            is_message = (
+                len(text) <= _LONGEST and not is_name and (" " in text.strip() or text != text.lower())
+            )
+            if is_message and words.outcome(text) == kind and outline.is_used(name):
+                yield name, text

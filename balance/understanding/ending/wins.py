@@ -1,0 +1,165 @@
+"""Finding how a game is won, as an expression for its spec."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from balance.understanding import words
+from balance.understanding.counters import Counter
+from balance.understanding.ending import outcomes, tests
+from balance.understanding.ending.assembly import Endings
+from balance.understanding.ending.probes import Probe
+from balance.understanding.rules import Question
+from balance.understanding.trials import all_blocks
+
+_MOST_TESTS = 4
+_CAUSE_SECONDS = 5.0  # between a branch and the stop that it leads to
+
+
+@dataclass
+class Wins:
+    """Tells a game's wins from its other endings. `rival` is the opponent's score, if there is one."""
+
+    endings: Endings
+    rival: Counter | None
+    questions: list[Question] = field(default_factory=list)
+
+    def expression(self) -> str | None:
+        """Return an expression that is true once the game is won; None if nothing says that it can be."""
+        if by_points := self._by_points():
+            return by_points
+        seen = list(self._seen())
+        found = [*seen, *self._announced(has_seen_one=bool(seen))] or list(self._flagged())
+        if (sides := self._sides()) and not any(test.startswith("text") for test in found):
+            question = "Its ending names a winner. Which ending is the player's win?"
+            candidates = [f"text({tests.quoted(text)})" for text in sides[:_MOST_TESTS]]
+            self.questions.append(Question(key="won", question=question, candidates=(*candidates, False)))
+            return None
+        distinct: dict[str, str] = {}
+        for test in found:
+            distinct.setdefault(test.casefold(), test)
+        return " or ".join(list(distinct.values())[:_MOST_TESTS]) or None
+
+    def _by_points(self) -> str | None:
+        """Return the test of a win in a game for two sides, in which the higher score wins."""
+        endings, score = self.endings, self.endings.score
+        if not (score and self.rival):
+            return None
+        facts, names = endings.outline.facts, {score.name, self.rival.name}
+        deciding = [
+            probe.block for probe in endings.verdicts if not names.isdisjoint(facts[probe.block].reads)
+        ]
+        ended = [tests.ran(endings.outline, block) for block in deciding] or list(
+            map(tests.shows, self._sides())
+        )
+        if not ended:
+            return None
+        return f"({' or '.join(dict.fromkeys(ended))}) and {score.expression} > {self.rival.expression}"
+
+    def _sides(self) -> list[str]:
+        """Return the texts that name a winner, who may or may not be the player."""
+        shown = (each.texts for each in self.endings.followed.values())
+        sides = [text for texts in shown for text, kind in texts.items() if kind == "decided"]
+        sides += [text for _, text in tests.announcements(self.endings.outline, "decided")]
+        return list(dict.fromkeys(text.strip() for text in sides))
+
+    def _seen(self) -> Iterator[str]:
+        """Yield a test for each win that a probe or a natural trial came to."""
+        endings = self.endings
+        won = [probe for probe, kind in endings.verdicts.items() if kind == "won"]
+        only_cleared = [probe for probe in won if self._only_clears_stage(probe)]
+        has_last_stage = len(only_cleared) < len(won) or any(tests.announcements(endings.outline, "won"))
+        for probe in won:
+            if texts := [text for text, said in endings.followed[probe].texts.items() if said == "won"]:
+                yield tests.shows(texts[0])
+            elif probe in only_cleared and has_last_stage:
+                question = "Play did not go on after a stage was cleared. When is the game really over?"
+                self.questions[:] = [Question(key="over", question=question, candidates=endings.candidates())]
+            elif self._is_only_a_win(probe):
+                yield tests.ran(endings.outline, probe.block)
+        for trial in endings.natural:
+            shown = {text for texts in {frame.texts for frame in trial.frames} for text in texts}
+            said = (
+                text[0]
+                for text in shown
+                if "won" in words.outcomes([text], endings.stops.usual_texts).values()
+            )
+            yield from map(tests.shows, sorted(said)[:1])
+
+    def _only_clears_stage(self, probe: Probe) -> bool:
+        """Return whether a probe went on to the next stage, with nothing to say that this was the last."""
+        endings, outline = self.endings, self.endings.outline
+        followed = endings.followed[probe]
+        if (
+            not (endings.stage and followed.has_advanced)
+            or followed.has_exited
+            or "won" in followed.texts.values()
+        ):
+            return False
+        return not any(
+            outcomes.is_reached(test, {endings.stage.name}) for test in outline.facts[probe.block].holds
+        )
+
+    def _is_only_a_win(self, probe: Probe) -> bool:
+        """Return whether a probe's branch ended the game itself, and never ran in idle or continuing play."""
+        endings = self.endings
+        for trial in endings.natural:
+            stop = endings.stops.first_stop(trial)
+            if frames := [at for at in trial.frames_of.get(probe.block, ()) if at <= stop]:
+                goes_on = trial.later(frames[0], _CAUSE_SECONDS) < stop
+                if trial is endings.natural[0] or (
+                    goes_on and probe.block not in endings.trials.rules.ending.final
+                ):
+                    return False
+        unforced = outcomes.follow(endings.trials, probe, is_forced=False)
+        return not unforced.is_over or unforced.seconds > endings.followed[probe].seconds + 0.05
+
+    def _announced(self, has_seen_one: bool) -> Iterator[str]:
+        """Yield tests for wins that the source announces, unless trials showed them to be something less."""
+        endings, outline = self.endings, self.endings.outline
+        shown = {
+            text
+            for trial in endings.natural
+            for f in (*trial.opening, *trial.frames[:2])
+            for text in f.strings
+        }
+        for each in endings.followed.values():
+            if not each.is_over and each.has_advanced and each.frames_with_text > 2:
+                shown.update(each.texts)
+        for name, text in tests.announcements(outline, "won"):
+            is_printed = any(
+                code.startswith("print") and text.strip() in code for code in outline.facts[name].code
+            )
+            if any(text.strip() in other for other in shown):
+                continue
+            if not is_printed:
+                yield tests.shows(text)
+            elif not has_seen_one and name not in self._ran_otherwise():
+                yield tests.ran(outline, name)
+
+    def _flagged(self) -> Iterator[str]:
+        """Yield tests for branches that set a flag such as `game_won`, which no trial has shown to be less."""
+        endings, outline = self.endings, self.endings.outline
+        passed = {
+            name
+            for each in endings.followed.values()
+            if each.has_advanced and not each.is_over and each.first_blocks
+            for name in each.blocks
+        }
+        for name, block in outline.facts.items():
+            sets_flag = any(
+                c.is_constant and not c.sign and words.WIN_NAME(f"{c.name} {c.value}") for c in block.changes
+            )
+            is_a_win = sets_flag and block.holds and outline.says(name) - {"over"} == {"won"}
+            if (
+                is_a_win
+                and outline.is_used(name)
+                and not block.handles_input
+                and name not in self._ran_otherwise() | passed
+            ):
+                yield tests.ran(outline, name)
+
+    def _ran_otherwise(self) -> frozenset[str]:
+        """Return the blocks that ran on the way to play, in natural trials, or in a loss."""
+        endings = self.endings
+        lost = (endings.followed[probe].blocks for probe, kind in endings.verdicts.items() if kind == "lost")
+        return endings.seen.union(all_blocks(endings.natural[0].opening), *lost)
