@@ -261,8 +261,10 @@ class Counters:
 
     def lives(self, taken: list[Counter | None]) -> list[str]:
         """Return expressions that fall when the player loses a life. `taken` are counts known to be others."""
-        found, outline = [], self._outline
-        for each in (each for each in self._own if each not in taken and not words.NOT_THE_COUNT(each.name)):
+        found, outline, names = [], self._outline, {each.name for each in taken if each}
+        for each in (
+            each for each in self._own if each.name not in names and not words.NOT_THE_COUNT(each.name)
+        ):
             if words.LIVES(each.name) and each.first > 0:
                 can_fall = self._is_changed(each, -1) or -1 in each.steps or "len(" in each.expression
                 found += [each.expression] if can_fall or not outline.facts else []

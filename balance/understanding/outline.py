@@ -87,14 +87,13 @@ class Outline:
             if (block := self.facts[name]).is_loop or (
                 block.lines >= _GATED_LINES and not block.handles_input
             ):
-                self.gates |= block.reads
+                self.gates |= block.reads if block.is_loop else _states_in(block)
         waiting = [child for name in self._core for child in self._children[name] if child not in self._core]
         for _ in range(2):  # a flag may lead to an ending through another
             for name in waiting:
                 block = self.facts[name]
-                is_decisive = block.leaves or self._effect(name) >= TURNING
-                if is_decisive and not block.handles_input:
-                    self.gates |= block.reads
+                if (block.leaves or self._effect(name) >= TURNING) and not block.handles_input:
+                    self.gates |= _states_in(block)
 
     def sets_gate(self, blocks: Iterable[BlockFacts]) -> bool:
         """Return whether one of these blocks sets a variable that decides whether play goes on."""
@@ -183,6 +182,15 @@ class Outline:
             if any(words.NOT_PLAY(word) and not _ALSO_PLAY(word) for word in names):
                 return True
         return False
+
+
+def _states_in(block: BlockFacts) -> set[str]:
+    """Return the variables that a block's condition tests as a flag or a state, and not as a quantity."""
+    tests = (
+        test for whole in block.holds for test in whole.split(" or ") if not re.search(r"[<>]|collid", test)
+    )
+    tested = (re.split(r" (?:==|!=|in|not in|is) ", test.removeprefix("not "))[0] for test in tests)
+    return {words.last_name(path) for path in tested if re.search(r"[^\W\d]", path)} & block.reads
 
 
 _ONLY_ASKS = words.Words(r"check\w*|is|has|test|detect|width|height|size")

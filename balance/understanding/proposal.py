@@ -13,6 +13,7 @@ from balance.understanding.controls.pointer import add_pointer, leaving_buttons
 from balance.understanding.counters import Counter, Counters
 from balance.understanding.ending import probes
 from balance.understanding.ending.assembly import Endings
+from balance.understanding.ending.outcomes import is_reached
 from balance.understanding.ending.resets import Resets
 from balance.understanding.ending.stops import Stops
 from balance.understanding.ending.wins import Wins
@@ -317,45 +318,39 @@ class Proposal:
 
     def _choose_score(self, given_score: str | None, numbers: Counters, endings: Endings) -> None:
         trials, points, stage = self._trials, self._points, self._stage
-        can_be_won = trials.rules.won not in (None, "False")
-        otherwise = stage.expression if stage else WON if can_be_won else SECONDS
-        score = given_score or (points.expression if points else otherwise)
-        choices = (
-            *(each.expression for each in numbers.counts[:3]),
-            *([stage.expression] if stage else []),
-            *([WON] if can_be_won else []),
-            SECONDS,
-        )
+        otherwise = stage.expression if stage else WON if trials.rules.can_be_won else SECONDS
+        doubt = ""
         if given_score is None and numbers.points is None:
-            if points and not numbers.is_earned(points):
-                shown = [each for each in numbers.counts if each.is_shown]
+            if (
+                points
+                and otherwise != SECONDS
+                and not (points.is_shown or self._outline.is_displayed(points.name))
+            ):
+                points = None
+            if points and not (numbers.is_earned(points) or self._leads_to_win(points, endings)):
+                has_others = len({each.steps.tobytes() for each in numbers.counts if each.is_shown}) > 1
                 if otherwise != SECONDS and not points.is_shown:
-                    score, points = otherwise, None
-                elif (
-                    otherwise != SECONDS
-                    or len({each.steps.tobytes() for each in shown}) > 1
-                    or not points.rises
-                ):
-                    self._ask(
-                        "score",
-                        "It keeps no number that is called a score. What measures how well it was played?",
-                        *choices,
-                    )
+                    points = None
+                elif otherwise != SECONDS or has_others or not points.rises:
+                    doubt = "It keeps no number that is called a score."
             if not points and numbers.names_unread_score():
-                self._ask(
-                    "score",
-                    "Its code adds to a score, but that was not found in play. What is the score?",
-                    *choices,
-                )
-            elif score == SECONDS and not self._is_about_surviving(endings):
-                self._ask(
-                    "score",
-                    "It has no score, and trial play did not show that the aim is to survive. What measures how well it was played?",
-                    *choices,
-                )
+                doubt = "Its code adds to a score, but that was not found in play."
+            elif not points and otherwise == SECONDS and not self._is_about_surviving(endings):
+                doubt = "It has no score, and trial play did not show that the aim is to survive."
+        if doubt:
+            counts = [each.expression for each in numbers.counts[:3]]
+            choices = dict.fromkeys([*counts, otherwise, *([WON] if trials.rules.can_be_won else [])])
+            self._ask("score", f"{doubt} What measures how well it was played?", *choices)
+        score = given_score or (points.expression if points else otherwise)
         counter = points or (stage if stage and score == stage.expression else None)
         self.score_rose = counter is None or counter.rises
         trials.update(score=score, score_step=self._score_step(counter))
+
+    def _leads_to_win(self, count: Counter, endings: Endings) -> bool:
+        wins = (probe.block for probe, kind in endings.verdicts.items() if kind == "won")
+        return any(
+            is_reached(test, [count.name]) for block in wins for test in self._outline.facts[block].holds
+        )
 
     def _is_about_surviving(self, endings: Endings) -> bool:
         moves_by_itself = not all(frame.is_still for frame in self.games[0][3:])

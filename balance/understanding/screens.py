@@ -81,10 +81,19 @@ class Screen:
             return mentioned
         return list(dict.fromkeys([*USUAL_KEYS, *mentioned]))
 
+    @cached_property
+    def dead_key(self) -> str:
+        """What to press for comparison: nothing, or an unused key in a game that notices any key at all."""
+        unused = next((key for key in "ujy987" if key not in self.trials.keys_to_try()), keys.NOTHING)
+        notices = len(self.keys_to_try) > len(self.trials.keys_to_try()) and self.shows_difference(
+            self.trial(unused), self.idle
+        )
+        return unused if notices else keys.NOTHING
+
     def changes(self, press: str) -> bool:
         """Return whether a press changes what is shown, or what the variables end up as."""
-        trial = self.trial(press)
-        return self.shows_difference(trial, self.idle) or bool(self.changed_variables(trial, self.idle))
+        trial, baseline = self.trial(press), self.trial(self.dead_key)
+        return self.shows_difference(trial, baseline) or bool(self.changed_variables(trial, baseline))
 
     def shows_difference(self, trial: Trial, baseline: Trial) -> bool:
         """Return whether two trials look different before play seems to stop in `baseline`."""

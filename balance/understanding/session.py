@@ -20,6 +20,7 @@ _LONGEST_START_MS = 30_000
 _SKIPPED_FRAMES = 2  # a stop that is shorter than this is no stop
 _RECENT_MS = 4_000  # a lost life or a new stage explains a stop that begins within this time
 _JUST_NOW_MS = 500
+_MOST_CHOICES = 6
 
 
 class NotStarted(RuntimeError):
@@ -76,7 +77,8 @@ class Session:
         self._marks = self._resets.union(rules.ending.final)
         self._waiting_since = self._choosing_since = math.inf
         self._advanced_at = self._scored_at = -math.inf  # the latest of each, in ms
-        self._fell_at: dict[str, float] = {}  # for each count of lives, unless it has risen since
+        self._fell_at: dict[str, float] = {}  # for each count of lives
+        self._rose_at: dict[str, float] = {}
 
     def _read(self, expression: str) -> Any:
         return expressions.value(expression, self.run.frame)
@@ -104,7 +106,7 @@ class Session:
     def take_over(self) -> None:
         """Begin to follow a game that has just got past its title screen."""
         run, rules = self.run, self._rules
-        run.is_in_play, self._started_at = True, run.frame.now
+        self._started_at, self._frames_to_settle = run.frame.now, _SKIPPED_FRAMES
         self._usual_texts |= {
             *map(words.without_numbers, run.frame.strings),
             *words.outcomes(run.frame.texts),
@@ -120,7 +122,11 @@ class Session:
         """Play a frame. If gameplay halts, as after a death, run on until it resumes or the game is over."""
         run = self.run
         self.advance(self._kept_out(held) if self._rules.keep_out else held)
-        if self._over:
+        if not run.is_in_play and not run.frame.is_finished:  # the game may still be setting itself up
+            self._frames_to_settle -= 1
+            run.is_in_play = not self._frames_to_settle
+            self._keep(self._read_score())
+        elif self._over:
             self._follow_spec()
         elif self._is_choosing():
             self._keep(self._read_score())
@@ -160,7 +166,8 @@ class Session:
         for name, before in self._lives.items():
             if (lives := self._read_number(name)) is not None and lives != before:
                 has_fallen = before is not None and lives < before
-                self._lives[name], self._fell_at[name] = lives, now if has_fallen else -math.inf
+                self._lives[name] = lives
+                (self._fell_at if has_fallen else self._rose_at)[name] = now
                 self.setbacks += has_fallen
         if self._rules.stage and (stage := self._read_number(self._rules.stage)) is not None:
             self._advanced_at = now if stage > self._latest_stage else self._advanced_at
@@ -226,7 +233,11 @@ class Session:
 
     def _shows_progress(self, stopped_at: float) -> bool:
         """Return whether a new stage, or a lost life that has not been given back, explains a stop."""
-        is_spared = any(at >= stopped_at - _RECENT_MS for at in self._fell_at.values())
+        fallen = (name for name, at in self._fell_at.items() if at >= stopped_at - _RECENT_MS)
+        is_spared = any(
+            self._rose_at.get(name, -math.inf) < min(stopped_at - _JUST_NOW_MS, self._fell_at[name])
+            for name in fallen
+        )
         return is_spared or self._has_advanced(stopped_at)
 
     def _resumes(self) -> bool:
@@ -244,7 +255,8 @@ class Session:
             is_marked |= not run.frame.blocks.isdisjoint(self._ending.final)
             if frames and not (is_resetting or is_marked or run.frame.is_finished) and self._is_playing():
                 is_unaided = was_choosing or (
-                    not was_pressed and (bool(self._resets) or frames < _SKIPPED_FRAMES)
+                    not was_pressed
+                    and (bool(self._resets) or frames < _SKIPPED_FRAMES or waited < _JUST_NOW_MS)
                 )
                 return self._take_up_play(stopped_at, is_unaided, was_reset, said)
             is_loading = self._has_advanced(stopped_at) and not words.outcomes(
@@ -253,7 +265,7 @@ class Session:
             longest = _LONGEST_START_MS if is_loading else _LONGEST_STOP_MS
             if run.frame.is_finished or waited > longest or self._is_final(said, frames, is_marked):
                 break
-            was_pressed = was_pressed or self._asks_for_press() or waited > _UNAIDED_MS
+            was_pressed = was_pressed or waited > (_JUST_NOW_MS if self._asks_for_press() else _UNAIDED_MS)
             try:
                 self.advance(next(pressing) if was_pressed else NO_INPUT)
             except usercode.FAILURES as error:
@@ -287,6 +299,11 @@ class Session:
                 yield from presses(self.run, (step, "wait 0.2"))
             if self._has_advanced(stopped_at):  # each stage may begin as the first did
                 yield from presses(self.run, self._rules.start)
+            if not words.outcomes(unusual):  # it may offer a choice that trial play never came to
+                yield from presses(
+                    self.run,
+                    ["1", *menus.clicks(self.run.frame._replace(things=(), texts=unusual))[:_MOST_CHOICES]],
+                )
 
     def _take_up_play(self, stopped_at: float, is_unaided: bool, was_reset: bool, said: set[str]) -> bool:
         """After a halt in gameplay, return whether the same game resumed, and if so update the score."""

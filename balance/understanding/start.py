@@ -18,6 +18,7 @@ _MOST_PROPOSALS = 3
 _SURE_REACH = 0.3  # of the game's code; no menu has so much, so the walk need not go on
 _LATER_DISCOUNT = 0.85  # of two screens of about one size, the first found is taken for play
 _LARGER = 1.1
+_KEPT_SHARE, _LEAST_BUTTONS = 0.12, 5  # a screen that loses so little and offers so much is already play
 _MOST_SHRINKING_RUNS = 14
 _LEAST_NEW_STATEMENTS = 3  # that run once a waiting world has been set going
 _WAITING_SECONDS = 8.0
@@ -90,24 +91,26 @@ def _screen_of(node: Node, trials: Trials) -> Screen:
     screen = Screen(trials, starts.pop())
     while (parent := node.parent) and parent.share_lost(node.look) < 2 * CHANGED_SHARE:
         earlier = Screen(trials, starts.pop())
-        only_waits = all(step.startswith("wait") for step in screen.start[len(earlier.start) :])
-        if parent.prompts - node.look.words and not _has_buttons(earlier, screen):
+        if len(earlier.idle.frames) < LEAST_FRAMES or len(screen.idle.frames) < LEAST_FRAMES:
             break
-        if not (_can_be_steered(earlier) or _has_buttons(earlier, screen) or (only_waits and earlier.acting)):
+        hop = [step for step in screen.start[len(earlier.start) :] if not step.startswith("wait")]
+        is_preparation = parent.share_lost(node.look) < _KEPT_SHARE and _is_a_move(earlier, screen, hop)
+        is_prompted = bool(parent.prompts - node.look.words)
+        if not is_preparation and (
+            is_prompted or not (_can_be_steered(earlier) or (not hop and earlier.acting))
+        ):
             break
         node, screen = parent, earlier
     return screen
 
 
-def _has_buttons(earlier: Screen, later: Screen) -> bool:
-    """Return whether a click leads from one screen to the other as a move of the game, such as "Next wave"."""
-    is_click = any(step.startswith("click") for step in later.start[len(earlier.start) :])
-    size_of = earlier.trials.size_of
-    return (
-        is_click
-        and size_of(earlier.core - later.core) < CHANGED_SHARE * size_of(earlier.core)
-        and len(earlier.clicks) > 2
-    )
+def _is_a_move(earlier: Screen, later: Screen, hop: list[str]) -> bool:
+    """Return whether the presses between two screens are a move in a game of clicks, such as "Next wave"."""
+    if not earlier.trials.code.reads_buttons or len(earlier.clicks) < _LEAST_BUTTONS:
+        return False
+    if len(hop) == 1 and not hop[0].startswith("click") and later.changes(hop[0]):  # as a first flap is
+        return False
+    return not _can_be_steered(later)
 
 
 def _can_be_steered(screen: Screen) -> bool:
@@ -196,17 +199,15 @@ def _set_going(screen: Screen) -> Screen:
     """Return the screen after the press that play is waiting for, as for a bird's first flap, if there is one."""
     if len(screen.idle.frames) < LEAST_FRAMES:
         return screen
+    has_buttons = screen.trials.code.reads_buttons and len(screen.clicks) >= _LEAST_BUTTONS
     named = [
-        step
-        for step in menus.ways_on(screen.shown.texts)
-        if not step.startswith("click") or len(screen.clicks) < 5
+        step for step in menus.ways_on(screen.shown.texts) if not step.startswith("click") or not has_buttons
     ]
-    anywhere = (
-        ["click"] if screen.trials.code.reads_buttons and not screen.acting and len(screen.clicks) < 5 else []
-    )
+    anywhere = ["click"] if screen.trials.code.reads_buttons and not screen.acting and not has_buttons else []
     for press in dict.fromkeys([*named, "space", "return", *screen.acting[:1], *anywhere]):
         if (press in screen.keys_to_try or press in (*named, *anywhere)) and _sets_going(screen, press):
-            return Screen(screen.trials, (*screen.start, press))
+            going = Screen(screen.trials, (*screen.start, press))
+            return screen if not screen.prompts and _is_a_move(screen, going, [press]) else going
     return screen
 
 

@@ -185,9 +185,16 @@ def _globals(run: ScriptRun) -> Iterator[tuple[str, Any]]:
 
 
 def _locals(run: ScriptRun) -> Iterator[tuple[str, Any]]:
-    for frame in reversed(list(_calls_under_way(run))):
+    calls = list(_calls_under_way(run))
+    innermost = {
+        frame.f_code.co_name: frame for frame in reversed(calls)
+    }  # which a function's name stands for
+    for frame in reversed(calls):
         for name, value in list(frame.f_locals.items()):
-            yield type(value).__name__ if name == "self" else f"{frame.f_code.co_name}.{name}", value
+            if name == "self":
+                yield type(value).__name__, value
+            elif innermost[frame.f_code.co_name] is frame:
+                yield f"{frame.f_code.co_name}.{name}", value
 
 
 def _parts(value: Any, own_modules: Container[str]) -> list[tuple[str, Any]]:

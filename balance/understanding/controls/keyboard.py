@@ -39,14 +39,19 @@ def find_keys(screen: Screen, outline: Outline) -> Controls:
         return {key, other} not in _OPPOSITES and not any(differ)
 
     for key in candidates:
-        is_unseen = key not in _USUAL_CONTROLS and not screen.shows_difference(screen.trial(key), screen.idle)
-        if is_unseen or are_alike(key, keys.NOTHING):
+        is_unseen = key not in _USUAL_CONTROLS and not screen.shows_difference(
+            screen.trial(key), screen.trial(screen.dead_key)
+        )
+        if is_unseen or are_alike(key, screen.dead_key):
             controls.undecided.append(key)
         elif any(are_alike(key, other) for other in known):
             controls.aliases.append(key)
         else:
             known.append(key)
             (controls.moves if key in MOVING_KEYS else controls.buttons).append(key)
+    if not known and screen.dead_key != keys.NOTHING and "space" in controls.undecided:  # any key will do
+        controls.undecided.remove("space")
+        controls.buttons.append("space")
     if len(controls.moves) == 1 and "space" in controls.aliases:  # a lone "up" is a jump
         controls.aliases[controls.aliases.index("space")] = controls.moves.pop()
         controls.buttons.insert(0, "space")
@@ -61,7 +66,7 @@ def _effects(screen: Screen, candidates: list[str]) -> dict[str, list[Trial]]:
 
     If some direction does nothing, as when a snake cannot reverse, each is also tried after a turn.
     """
-    effects = {key: [screen.trial(key)] for key in (keys.NOTHING, *candidates)}
+    effects = {key: [screen.trial(key)] for key in (screen.dead_key, *candidates)}
     mentioned = [key for key in screen.trials.keys_to_try() if key in candidates]
     if all(screen.changes(key) for key in mentioned if key in MOVING_KEYS):
         return effects
@@ -74,7 +79,7 @@ def _effects(screen: Screen, candidates: list[str]) -> dict[str, list[Trial]]:
                     (key, HOLD_SECONDS),
                     (keys.NOTHING, _RELEASE_SECONDS),
                 )
-                if key in (*MOVING_KEYS, keys.NOTHING):
+                if key in (*MOVING_KEYS, screen.dead_key):
                     effect.append(screen.play(holding(*steps)))
     return effects
 
@@ -157,7 +162,7 @@ def add_late_keys(
         acts = False
         if number < _MOST_LATE_TRIALS or not own:
             seconds = _LATE_SECONDS * max(trials.thrift, 0.5)
-            untapped = untapped or trials.play(at_random(actions, 0, seconds, (keys.NOTHING,)))
+            untapped = untapped or trials.play(at_random(actions, 0, seconds, (screen.dead_key,)))
             tapped = trials.play(at_random(actions, 0, seconds, (key,)))
             count = frames_of_play(untapped)
             acts = tapped.pictures[:count] != untapped.pictures[:count]

@@ -17,7 +17,7 @@ from balance.understanding import menus, words
 from balance.understanding.controls.actions import Controls
 from balance.understanding.inputs import Inputs, gesture
 from balance.understanding.outline import Outline
-from balance.understanding.screens import Screen
+from balance.understanding.screens import CHANGED_SHARE, Screen
 from balance.understanding.trials import Trial, all_blocks
 
 _LEAST_CELLS, _CELLS_TRIED = 4, 3  # of one size, drawn by one call
@@ -153,7 +153,9 @@ class Survey:
             if not after:
                 return
             stopped = screen.trials.size_of(screen.core - all_blocks(after[-2:]))
-            leaves = run.frame.is_finished or stopped > screen.trials.size_of(screen.core) / 2
+            leaves = run.frame.is_finished or stopped >= CHANGED_SHARE * max(
+                screen.trials.size_of(screen.core), 1
+            )
             leaves = leaves or bool(words.outcomes(run.frame.texts, usual))
             self._clicks.append(
                 _Click(group, place, all_blocks(after), *_changes(before, after, place), leaves)

@@ -13,7 +13,7 @@ from balance.understanding.controls.places import Survey
 from balance.understanding.inputs import Inputs, holding, mouse_at
 from balance.understanding.outline import Outline
 from balance.understanding.screens import Screen
-from balance.understanding.things.avatar import Avatar
+from balance.understanding.things.avatar import Avatar, find_avatar
 from balance.understanding.trials import Trial
 
 _CLICKS, _CLICK_SECONDS = 8, 0.15  # enough to outlast a cooldown
@@ -92,7 +92,7 @@ def _add_as_main_control(
     clicks_act: bool,
     is_aimed: bool,
 ) -> None:
-    has_keys = bool(controls.moves or controls.buttons)
+    has_keys = bool(controls.moves) or find_avatar(screen, controls.buttons[:3]) is not None
     is_button = clicks_act and not is_aimed
     if is_button and has_keys:
         return _add_as_button(screen, controls)

@@ -144,7 +144,12 @@ class Endings:
             return
         first = ((trial, self.stops.first_stop(trial)) for trial in self._ended)
         in_ends = {name for trial, at in first for name in all_blocks(trial.frames[at : at + _FIRST_FRAMES])}
-        in_losses = {name for probe in self.verdicts for name in self.followed[probe].first_blocks}
+        in_losses = {
+            name
+            for probe, kind in self.verdicts.items()
+            if kind == "lost"
+            for name in self.followed[probe].first_blocks
+        }
         going_on = {name for each in self.followed.values() if not each.is_over for name in each.blocks}
         marks = self.outline.outermost((in_ends & in_losses) - going_on - self._in_play)
         self._update(final=(*rules.ending.final, *marks[:1]))

@@ -133,7 +133,7 @@ def verdict(
         return "won" if words.WIN_NAME(comments) else "lost"
     if any(words.GOAL(test) and re.search("collid|==", test) for test in conditions):
         return "won"
-    return "lost" if "over" in (*followed.texts.values(), *outline.says(probe.block)) else ""
+    return "lost" if followed.texts or "over" in outline.says(probe.block) else ""
 
 
 def _is_cleared(test: str) -> bool:

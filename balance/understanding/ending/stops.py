@@ -20,6 +20,7 @@ from balance.understanding.trials import Trial, Trials, all_blocks, steady_block
 _LEAST_SECONDS = 0.7  # for which a sign must hold to be looked into
 _TEST_SECONDS, _LASTING_SECONDS = 1.6, 1.4  # a sign that is gone sooner is part of play, as a stun is
 _COMPARED_SECONDS, _MOVE_SECONDS = 0.3, 0.25
+_HITCH_SECONDS = 0.4
 _BEFORE_SECONDS = 3.0  # a small change so soon before a stop is part of it
 _MOST_SHARE, _LARGE_SHARE = 0.6, 0.12  # of the core's statements
 _MOST_TESTS, _MOST_MARKED = 10, 4
@@ -125,8 +126,15 @@ class Stops:
                     self.usual_texts.add(text)
 
     def _lacks_most(self, trial: Trial) -> np.ndarray:
-        size_of = self._trials.size_of
-        most = _MOST_SHARE * size_of(self._core)
+        """Return the frames in which most of play's code does not run, but for short hitches."""
+        lacking = self._is_lacking(trial)
+        for span in _spans(trial, lacking):
+            if span.after < len(lacking) and span.seconds < _HITCH_SECONDS:
+                lacking[span.first : span.after] = False
+        return lacking
+
+    def _is_lacking(self, trial: Trial) -> np.ndarray:
+        size_of, most = self._trials.size_of, _MOST_SHARE * self._trials.size_of(self._core)
         return _where(
             trial,
             lambda f: f.blocks,
@@ -331,7 +339,10 @@ class Stops:
         always = set(self._core)
         for trial in self._stopped:
             if not trial.forced and (count := self.first_stop(trial) - 2) > 1:
-                always.intersection_update(*{frame.blocks for frame in trial.frames[1:count]})
+                lacking = self._is_lacking(trial)
+                always.intersection_update(
+                    *{trial.frames[at].blocks for at in range(1, count) if not lacking[at - 1 : at + 2].any()}
+                )
         for span in self._big_stops:
             always = always - steady_blocks(span.trial.frames[span.first : span.after]) or always
         return self._outline.outermost(always - title_blocks or always)[:_MOST_MARKED]

@@ -49,7 +49,7 @@ def announcements(outline: Outline, kind: str) -> Iterator[tuple[str, str]]:
     for name, block in outline.facts.items():
         for text in block.strings:
             is_name = re.search(r"\.\w{3}$|_|/", text) or (
-                text.isidentifier()
+                (text.isidentifier() or text.islower())
                 and any(f"= {text!r}" in code or f"return {text!r}" in code for code in block.code)
             )
             is_message = (

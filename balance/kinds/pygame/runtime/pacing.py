@@ -50,7 +50,7 @@ class Pacer(StandIns):
         self._rounds = self._rounds_allowed = 0  # of reading events and flipping, between two ticks
         self._shows_pieces = self._is_due = False  # the second: the frame ends once the picture is whole
         self._unpumped = self._pressed, self._released
-        self._takes_text = True
+        self._takes_text, self._time_shown = True, 0.0
         self.table |= dict.fromkeys(("pygame.display.flip", "pygame.display.update"), self.flip)
         self.table |= {
             "pygame.event.custom_type": self._custom_type,
@@ -196,7 +196,10 @@ class Pacer(StandIns):
     def milliseconds(self) -> float:
         """Return the simulated time. Repeated calls advance it, so that a busy-wait on the clock ends."""
         self._spin(_GLANCE)
-        return self.now
+        # A loop that waits on the clock is shown every millisecond, since it may be waiting for exactly one.
+        is_watching = self.is_waiting and self.now - self._time_shown <= UNLIMITED_FRAME_MS + 1
+        self._time_shown = min(self._time_shown + 1, self.now) if is_watching else self.now
+        return self._time_shown
 
     def get_ticks(self) -> int:
         return int(self.milliseconds() + 1e-6)
