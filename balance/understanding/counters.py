@@ -227,7 +227,8 @@ class Counters:
                 ):
                     found.append(each)
         for label, number in self._drawn.items():
-            is_other = words.NOT_EARNED(label) or words.STAGE(label) or words.LIVES(label)
+            is_spent = any(change.sign < 0 for _, change in self._outline.changes_of(label))
+            is_other = is_spent or words.NOT_EARNED(label) or words.STAGE(label) or words.LIVES(label)
             if number.rises and number.only_rises and (number.first == 0 or _GROWING(label)) and not is_other:
                 if not any(each.is_shown for each in found):
                     found.append(number)

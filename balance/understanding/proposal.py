@@ -288,8 +288,13 @@ class Proposal:
             ending=ending,
         )
         given.name_blocks(trials)
+        is_kept_score = points and (
+            points is numbers.points or score or points.is_shown or self._outline.is_displayed(points.name)
+        )
         endings = Endings(trials, self._outline, stops, natural, forced, points, stage)
-        endings.find(Resets(trials, self._outline, lengths, points, self._position))
+        endings.find(
+            Resets(trials, self._outline, lengths, points if is_kept_score else None, self._position)
+        )
         if spec.won is None:
             wins = Wins(endings, rival)
             trials.update(won=wins.expression())

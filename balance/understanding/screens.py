@@ -9,7 +9,7 @@ from balance.hosts import keys
 from balance.hosts.frame import Frame
 from balance.hosts.protocol import Run
 from balance.understanding import menus, words
-from balance.understanding.inputs import Inputs, holding
+from balance.understanding.inputs import Inputs, holding, mouse_at
 from balance.understanding.trials import USUAL_KEYS, Trial, Trials, all_blocks, read_numbers, steady_blocks
 
 HOLD_SECONDS = 0.4
@@ -115,6 +115,15 @@ class Screen:
     def acting(self) -> list[str]:
         """The keys that change something here without leaving this screen."""
         return [key for key in self.keys_to_try if self.changes(key) and not self.is_left(self.trial(key))]
+
+    @cached_property
+    def responds(self) -> bool:
+        """Whether a key, or a click on nothing much, changes something here without leaving this screen."""
+        if self.acting or not self.trials.code.reads_buttons:
+            return bool(self.acting)
+        place = mouse_at(self.trials.rules.size, 2, 3)
+        click = self.trial(place.replace("mouse", "click"))
+        return self.shows_difference(click, self.trial(place)) and not self.is_left(click)
 
     @cached_property
     def clicks(self) -> list[str]:

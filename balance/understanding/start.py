@@ -7,7 +7,7 @@ from balance.errors import InputError
 from balance.hosts import keys
 from balance.hosts.frame import NO_INPUT, Frame
 from balance.hosts.protocol import Run
-from balance.understanding import menus
+from balance.understanding import menus, words
 from balance.understanding.inputs import holding
 from balance.understanding.screens import CHANGED_SHARE, Screen, settled, words_in
 from balance.understanding.session import presses
@@ -52,7 +52,7 @@ def propose_screens(trials: Trials) -> Iterator[Screen]:
         if node is None:
             return
         proposed.append(node)
-        yield _set_going(_screen_of(node, trials))
+        yield from map(_set_going, _screens_of(node, trials))
 
 
 def _ranked(nodes: list[Node]) -> list[Node]:
@@ -83,25 +83,34 @@ def _is_sure(walk: Walk, trials: Trials) -> bool:
     return bool(is_tried) and trials.size_of(reached) >= _SURE_REACH * trials.size_of(rest)
 
 
-def _screen_of(node: Node, trials: Trials) -> Screen:
-    """Return a node's screen, or an earlier one if that is the same play before much has happened in it."""
+def _screens_of(node: Node, trials: Trials) -> Iterator[Screen]:
+    """Yield a node's screen. Before it comes an earlier one, if play seems to have begun there already."""
     starts: list[tuple[str, ...]] = []
     for each in (*node.ancestors, node):
         starts.append(_merged((*starts[-1], *_shortest_hop(trials, starts[-1], each))) if starts else ())
-    screen = Screen(trials, starts.pop())
-    while (parent := node.parent) and parent.share_lost(node.look) < 2 * CHANGED_SHARE:
-        earlier = Screen(trials, starts.pop())
-        if len(earlier.idle.frames) < LEAST_FRAMES or len(screen.idle.frames) < LEAST_FRAMES:
-            break
-        hop = [step for step in screen.start[len(earlier.start) :] if not step.startswith("wait")]
-        is_preparation = parent.share_lost(node.look) < _KEPT_SHARE and _is_a_move(earlier, screen, hop)
-        is_prompted = bool(parent.prompts - node.look.words)
-        if not is_preparation and (
-            is_prompted or not (_can_be_steered(earlier) or (not hop and earlier.acting))
-        ):
-            break
-        node, screen = parent, earlier
-    return screen
+    screen = last = Screen(trials, starts.pop())
+    while node.parent and _is_already_play(earlier := Screen(trials, starts.pop()), screen, node):
+        node, screen = node.parent, earlier
+    yield from [screen, last] if screen is not last else [screen]
+
+
+def _is_already_play(earlier: Screen, later: Screen, node: Node) -> bool:
+    """Return whether the screen before that of `node` is the same game, before as much has happened in it."""
+    assert node.parent is not None
+    hop = [step for step in later.start[len(earlier.start) :] if not step.startswith("wait")]
+    lost, is_prompted = node.parent.share_lost(node.look), bool(node.parent.prompts - node.look.words)
+    keeps_counts = any(map(words.is_count, node.parent.look.words & node.look.words)) and not is_prompted
+    if (lost >= 2 * CHANGED_SHARE and hop and not keeps_counts) or len(earlier.idle.frames) < LEAST_FRAMES:
+        return False
+    if len(later.idle.frames) < LEAST_FRAMES:
+        return True
+    if lost < _KEPT_SHARE and _is_a_move(earlier, later, hop):
+        return True
+    if is_prompted:
+        return False
+    if not hop or (keeps_counts and len(hop) > 1):
+        return earlier.responds
+    return lost < 2 * CHANGED_SHARE and _can_be_steered(earlier)
 
 
 def _is_a_move(earlier: Screen, later: Screen, hop: list[str]) -> bool:
@@ -167,7 +176,7 @@ def _wait_to_arrive(trials: Trials, steps: tuple[str, ...], node: Node) -> tuple
         frames: list[Frame] = []
         began = run.frame.now
         while not run.frame.is_finished and (
-            len(frames) < LOOK_FRAMES or run.frame.now < began + 1000 * (node.seconds + 0.5)
+            len(frames) < LOOK_FRAMES or run.frame.now < began + 1000 * (node.seconds + 1.5)
         ):
             frames.append(run.step(NO_INPUT))
             look = look_of(frames)

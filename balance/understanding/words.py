@@ -56,6 +56,7 @@ LIVES = Words(
     r"|vite|leben|zyci[ae]|nyawa|жизн\w*",
     "生命|ライフ|残機",
 )
+MONEY = Words(r"money|gold|cash|credits|dinero|dinheiro|argent|geld")
 NOT_EARNED = Words(  # other numbers that rise, or are shown
     r"time\w*|secs?|seconds?|minutes?|elapsed|clock|tempo|tiempo|temps|zeit|fps|miss\w*|speed|vel\w*|deaths?"
     r"|frames?|ticks?|moves?|turns?|steps?|shots?|clicks?|tries|attempts?|guesses|errors?|mistakes?|wrong|lost"
@@ -135,6 +136,15 @@ PAUSED = Words(r"^(game )?paused?$|^pausa\w*$|^пауза$")
 CHEAT = Words(
     r"cheat\w*|debug\w*|god ?mode|god|for test\w*|truc+o|trampa|triche\w*|trapaca|schummel\w*|чит", "作弊"
 )
+
+
+def is_count(text: str) -> bool:
+    """Return whether a text is the label of a number that a game shows during play."""
+    return (
+        any(kind(text) for kind in (SCORE, STAGE, LIVES, ACHIEVEMENT, MONEY))
+        and not NOT_THE_COUNT(text)
+        and len(text) < 25
+    )
 
 
 def is_prompt(text: str) -> bool:

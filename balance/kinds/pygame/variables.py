@@ -237,7 +237,7 @@ def _attributes(instance: Any) -> list[tuple[str, Any]]:
     attributes = [
         (f".{name}", getattr(instance, name, None))
         for name in dict.fromkeys([*getattr(instance, "__dict__", ()), *slots, *of_class])
-        if not name.startswith("__") and not isinstance(of_class.get(name), property)
+        if not name.startswith(("__", "_Sprite__")) and not isinstance(of_class.get(name), property)
     ]
     for name in filter(_SCORE_METHOD.fullmatch, of_class):
         with suppress(*usercode.FAILURES):

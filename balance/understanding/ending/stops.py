@@ -15,6 +15,7 @@ from balance.understanding.ending.probes import STILL_SECONDS, Probe
 from balance.understanding.inputs import at_random, holding, in_turn
 from balance.understanding.outline import Outline
 from balance.understanding.rules import Ending
+from balance.understanding.screens import words_in
 from balance.understanding.trials import Trial, Trials, all_blocks, steady_blocks
 
 _LEAST_SECONDS = 0.7  # for which a sign must hold to be looked into
@@ -142,29 +143,38 @@ class Stops:
         )
 
     def _learn_big_stops(self, traces: list[Trial]) -> None:
-        """Accept the frames in which most of play's code stops, unless as much other code is played."""
-        size_of = self._trials.size_of
+        """Accept the frames in which most of play's code stops, unless that is for another phase of play."""
         for span in self._lasting_spans(self._lacks_most, traces):
-            steady = steady_blocks(span.trial.frames[span.first : span.after]) - self._core
             is_open = (
                 self._lacks_most(span.trial)[span.first]
-                and not self._stopped[span.trial][span.first : span.after].any()
+                and not self._stopped[span.trial][span.first : span.first + 30].any()
             )
-            if (
-                is_open
-                and size_of(steady) >= _MOST_SHARE * size_of(self._core)
-                and steady.isdisjoint(
-                    span.trial.opening[-1].blocks
-                    if len(span.trial.opening) == 1
-                    else _opening_blocks(span.trial)
-                )
-            ):
-                if self._responds(span, self._lacks_most, keys_only=True)[0]:
-                    self._other_play.update(self._outline.outermost(steady)[:1])
+            if is_open and (blocks := self._other_phase(span)):
+                self._other_play.update(self._outline.outermost(blocks)[:1])
         self._big_stops += self._lasting_spans(self._lacks_most, traces)
         if self._lacks_most not in self._signs:
-            self._accept(self._lacks_most)
+            self._signs.append(self._lacks_most)
         self._stopped = {trial: self._by_signs(trial) for trial in self._stopped}
+
+    def _other_phase(self, span: Span) -> frozenset[str]:
+        """Return the blocks that run throughout a span if it is play, such as a second level or a wave; else none."""
+        trial, size_of = span.trial, self._trials.size_of
+        frames = trial.frames[span.first + 1 : min(span.after, trial.later(span.first, 3))]
+        own = (
+            frozenset.intersection(*{frame.blocks for frame in frames}) - self._core
+            if frames
+            else frozenset()
+        )
+        is_large = size_of(all_blocks(frames) - self._core) >= _MOST_SHARE * size_of(self._core)
+        if not (own and is_large and own.isdisjoint(_opening_blocks(trial))):
+            return frozenset()
+        counts = set(filter(words.is_count, words_in(trial.frames[1:3]) & words_in(frames[-1:])))
+        is_lively = (
+            len(counts) > 1
+            and not frames[-1].is_still
+            and not any(map(words.is_prompt, words_in(frames[-1:]) - words_in(trial.frames[1:3])))
+        )
+        return own if is_lively or self._responds(span, self._lacks_most, keys_only=True)[0] else frozenset()
 
     def _learn_flags(self) -> None:
         for flag in self._flags:

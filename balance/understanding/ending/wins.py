@@ -137,26 +137,31 @@ class Wins:
                 yield tests.ran(outline, name)
 
     def _flagged(self) -> Iterator[str]:
-        """Yield tests for branches that set a flag such as `game_won`, which no trial has shown to be less."""
+        """Yield tests for branches that set a flag or a state such as `game_won`, and lead to no further stage."""
         endings, outline = self.endings, self.endings.outline
-        passed = {
-            name
-            for each in endings.followed.values()
-            if each.has_advanced and not each.is_over and each.first_blocks
-            for name in each.blocks
-        }
+        stage = words.spaced(endings.stage.name) if endings.stage else None
         for name, block in outline.facts.items():
-            sets_flag = any(
+            is_flag = any(
                 c.is_constant and not c.sign and words.WIN_NAME(f"{c.name} {c.value}") for c in block.changes
             )
-            is_a_win = sets_flag and block.holds and outline.says(name) - {"over"} == {"won"}
+            stops = any(
+                probe.block == name and endings.stops.is_stopped_at_end(probe.trial)
+                for probe in endings.probes
+            )
             if (
-                is_a_win
-                and outline.is_used(name)
+                (is_flag or stops)
+                and block.holds
                 and not block.handles_input
-                and name not in self._ran_otherwise() | passed
+                and outline.says(name) - {"over"} == {"won"}
             ):
-                yield tests.ran(outline, name)
+                advances = any(
+                    words.spaced(c.name) == stage
+                    for each in outline.reach(name)
+                    for c in each.changes
+                    if c.sign
+                )
+                if not advances and outline.is_used(name) and name not in self._ran_otherwise():
+                    yield tests.ran(outline, name)
 
     def _ran_otherwise(self) -> frozenset[str]:
         """Return the blocks that ran on the way to play, in natural trials, or in a loss."""
