@@ -9,6 +9,7 @@ import numpy as np
 from balance.hosts.text_numbers import labels_in, number_in, numbers_in
 from balance.understanding import words
 from balance.understanding.outline import TURNING, Outline
+from balance.understanding.session import RESET_SHARE
 from balance.understanding.trials import Trial, Trials
 from balance.understanding.words import last_name
 
@@ -96,7 +97,9 @@ class Counter:
     def only_rises(self) -> bool:
         """Whether the value never falls, except back to its start."""
         for values in self._known:
-            falls_part_way = (np.diff(values) < 0) & (values[1:] > self.first)
+            falls_part_way = (np.diff(values) < 0) & (
+                values[1:] - self.first > RESET_SHARE * (values[:-1] - self.first)
+            )
             if falls_part_way.any() or (values < min(self.first, 0)).any():
                 return False
         return True

@@ -12,6 +12,7 @@ from balance.understanding.screens import Screen
 from balance.understanding.start import open_window, propose_screens
 from balance.understanding.trials import LEAST_FRAMES, Trials
 
+_MOST_TURNS = 500_000  # of loops in one frame: odd input or a forced branch may make one endless
 _UNLIMITED_SHARE, _UNLIMITED_FRAMES = 0.9, 20  # more of both, and the game has no frame rate
 
 
@@ -20,6 +21,7 @@ def guess(host: Host) -> Guesses:
     spec = host.project.spec
     trials = Trials(host, Rules(draws=bool(spec.draw) or spec.observation == "pixels"))
     open_window(trials)
+    trials.most_turns = _MOST_TURNS
     proposal = _best_proposal(trials)
     trials.rules, first = proposal.rules, proposal.screen.idle
     return Guesses(

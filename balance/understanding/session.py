@@ -21,6 +21,7 @@ _SKIPPED_FRAMES = 2  # a stop that is shorter than this is no stop
 _RECENT_MS = 4_000  # a lost life or a new stage explains a stop that begins within this time
 _JUST_NOW_MS = 500
 _MOST_CHOICES = 6
+RESET_SHARE = 0.1  # of what was scored; a score that falls below this has been reset, and has risen since
 
 
 class NotStarted(RuntimeError):
@@ -181,7 +182,10 @@ class Session:
             self.score = score
 
     def _is_set_back(self, score: float | None) -> bool:
-        return score is not None and score < self.score and score <= self._first_score
+        is_near_start = score is not None and score - self._first_score <= RESET_SHARE * (
+            self.score - self._first_score
+        )
+        return is_near_start and score is not None and score < self.score
 
     def _notice_freezing(self) -> None:
         if not self.run.frame.is_still:
@@ -320,7 +324,9 @@ class Session:
         elif said or self._is_set_back(score) or self._latest_stage < self.stage:
             goes_on = False
         elif was_reset:  # as when a frog that has got across starts again
-            goes_on = has_points and self._scored_at >= stopped_at - _JUST_NOW_MS
+            goes_on = (
+                has_points and (score or 0) >= self.score and self._scored_at >= stopped_at - _JUST_NOW_MS
+            )
         else:
             goes_on = is_unaided or has_points
         if goes_on:

@@ -138,7 +138,7 @@ def _shortest_hop(trials: Trials, start: tuple[str, ...], node: Node) -> tuple[s
         wait = _wait_to_arrive(trials, (*start, *steps), node)
         return None if wait is None else (*steps, *wait)
 
-    guesses: list[tuple[str, ...]] = [()] if len(pressed) != 1 or node.seconds > 1 else []
+    guesses: list[tuple[str, ...]] = [()]
     guesses += [(press,) for press in dict.fromkeys([*pressed[:-5:-1], *pressed[:2]])]
     guesses += [(f"wait {seconds:.1f}", *pressed[-1:]) for seconds in (0.6, node.seconds)]
     if found := next((steps for steps in map(attempt, guesses) if steps is not None), None):

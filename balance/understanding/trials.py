@@ -101,6 +101,7 @@ class Trials:
         self.caption, self.exit_message = "", ""
         self.compares_pixels = False
         self.watched: list[str] = []  # the variables whose values are recorded
+        self.most_turns = 0  # see `Launch`
         self.thrift = 1.0  # the share of their usual length that long trials of this game may have
         self._block_sets: dict[frozenset[str], frozenset[str]] = {}  # shared, since most frames' are equal
 
@@ -181,7 +182,13 @@ class Trials:
 
     def run(self, play: Callable[[Run, Trial], None], seed: int, launch: Launch | None = None) -> Trial:
         """Call `play` with a new run and an empty trial. Return the trial, with any error of the game's."""
-        launch = replace(launch or Launch(seed), seed=seed, folder=self.rules.folder, draws=self.rules.draws)
+        launch = replace(
+            launch or Launch(seed),
+            seed=seed,
+            folder=self.rules.folder,
+            draws=self.rules.draws,
+            most_turns=self.most_turns,
+        )
         trial, run = Trial(seed), self.host.start(launch)
         with suppress(PixelsNeeded):
             with self._noting_outcome(run, trial):

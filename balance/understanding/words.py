@@ -94,10 +94,11 @@ LOST = Words(
 SIDE_WON = Words(r"wins|won|winner|gana\w*|venc\w+")  # as in "Red wins"
 AGAIN = Words(r"(play|try) again|to (restart|retry|replay)|^(retry|replay)$")
 WIN_NAME = Words(
-    r"won|win|wins|victory|congrat\w*|youwin|gamewon|ganar|gano|vitoria|victoria|gagne|solved|game (finished|complete\w*|clear\w*)"
+    r"won|win|wins|victory|congrat\w*|youwin|gamewon|ganar|gano|vitoria|victoria|gagne|victoire|gewonnen|vittoria|wygrana|solved|game (finished|complete\w*|clear\w*)"
 )
+TIME_LIMIT = Words(r"time (limit|left|out|remaining)|timeout|remaining time|countdown|max time")
 LOSS_NAME = Words(
-    r"loo?se|lost|loss|dead|death|die[ds]?|dying|defeat|crash\w*|fail\w*|respawn|youlose|muert[eo]|perd\w+|mort\w*"
+    r"loo?se|lost|loss|dead|death|die[ds]?|dying|defeat|crash\w*|fail\w*|respawn|youlose|muert[eo]|perd\w+|defaite|derrota|mort\w*"
 )
 INTERLUDE = Words(
     r"upgrades?|level ?up|shop|store|choose|pick|rewards?|perks?|skills?|next (level|stage|wave)"
@@ -106,7 +107,9 @@ TARGETS = Words(  # what a player clears away
     r"bricks?|blocks?|enem\w+|aliens?|invaders?|monsters?|zombies?|asteroids?|boss|targets?|coins?|dots?|pellets?"
     r"|foods?|gems?|cards?|tiles?|pairs?|bubbles?|ladrillos|briques"
 )
-GOAL = Words(r"goal|door|exit|flag|finish\w*|treasure|portal|princess|meta|trophy|destination")
+GOAL = Words(
+    r"goal|door|exit|flag|finish\w*|treasure|portal|princess|meta|trophy|destination|end (x|y|pos\w*|point|cell)"
+)
 END_FLAG = Words(r"is|has|game|over|gameover|ended|won|lost|finished|win|victory|dead|crashed|mode|flag")
 NEW_GAME = Words(r"reset\w*|restart\w*|respawn|new game|init\w*|setup|start\w*|load \w*|main|reinici\w+")
 

@@ -36,7 +36,10 @@ def find_keys(screen: Screen, outline: Outline) -> Controls:
     def are_alike(key: str, other: str) -> bool:
         pairs = list(zip(effects[key], effects[other], strict=False))
         differ = (screen.shows_difference(*pair) or screen.changed_variables(*pair) for pair in pairs)
-        return {key, other} not in _OPPOSITES and not any(differ)
+        go_apart = {key, other} <= set(MOVING_KEYS) and _ARROW_FOR.get(key, key) != _ARROW_FOR.get(
+            other, other
+        )
+        return not go_apart and not any(differ)
 
     for key in candidates:
         is_unseen = key not in _USUAL_CONTROLS and not screen.shows_difference(
@@ -123,6 +126,13 @@ def _why_handler_is_not_play(outline: Outline, key: str, handlers: list[str]) ->
     """Return why the code that handles a key is not play, such as `key_cheats`; empty if no reason is found."""
     blocks = [outline.facts[block] for name in handlers for block in outline.body(name)]
     if any(words.CHEAT(text) for block in blocks for text in (block.header, block.comments, *block.code)):
+        return "key_cheats"
+    makes_enemy = any(
+        call[:1].isupper() and words.OTHER_SIDE(call) for block in blocks for call in block.calls
+    )
+    if makes_enemy and not any(
+        change.sign or change.is_constant for block in blocks for change in block.changes
+    ):
         return "key_cheats"
     mentioned = {name for block in outline.facts.values() for name in block.keys}
     is_lone_letter = (

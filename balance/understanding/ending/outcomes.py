@@ -133,6 +133,8 @@ def verdict(
         return "won" if words.WIN_NAME(comments) else "lost"
     if any(words.GOAL(test) and re.search("collid|==", test) for test in conditions):
         return "won"
+    if any(map(words.TIME_LIMIT, conditions)):
+        return "lost"
     return "lost" if followed.texts or "over" in outline.says(probe.block) else ""
 
 

@@ -9,6 +9,7 @@ from balance.understanding import words
 from balance.understanding.counters import Counter
 from balance.understanding.inputs import holding
 from balance.understanding.outline import TURNING, Outline
+from balance.understanding.session import RESET_SHARE
 from balance.understanding.trials import Trial, Trials
 
 _JUMP = 3  # times the usual step; the player was put back, and did not walk
@@ -71,15 +72,20 @@ class Resets:
 
     def _set_backs(self, score: Counter) -> Iterator[tuple[Trial, int]]:
         for trial, values in score.series.items():
-            falls = np.flatnonzero((np.diff(values) < 0) & (values[1:] <= score.first)) + 1
+            falls = (
+                np.flatnonzero(
+                    (np.diff(values) < 0)
+                    & (values[1:] - score.first <= RESET_SHARE * (values[:-1] - score.first))
+                )
+                + 1
+            )
             yield from ((trial, int(at)) for at in falls[:2] if at < self.played[trial])
 
     def _is_at_first_score(self, trial: Trial, at: int) -> bool:
+        """Return whether the score is no higher in this frame or the next than as some trial began."""
         assert self.score is not None
-        values = self.score.series[trial][at : at + 2]
-        return not len(values) or not np.nan_to_num(values).min() > max(
-            self.score.first, *np.nan_to_num(self.score.series[trial][:2])
-        )
+        values = np.nan_to_num(self.score.series[trial])
+        return at >= len(values) or values[at : at + 2].min() <= max(self.score.first, values[:2].max())
 
     def _places(self, trial: Trial) -> np.ndarray:
         return trial.table[:, [self.trials.watched.index(name) for name in self.position]]
