@@ -30,6 +30,10 @@ class PixelsNeeded(InputError):
         super().__init__(message)
 
 
+class EndlessLoop(RuntimeError):
+    """A game's loops turned more often in one frame than `Launch.most_turns` allows."""
+
+
 @dataclass(frozen=True)
 class Launch:
     """The settings for one playthrough: its seed, its parameter values, and what must be recorded of it.

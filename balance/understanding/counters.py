@@ -134,7 +134,7 @@ class Counters:
             for column, path in enumerate(trials.watched)
             if path not in flags
         ]
-        self._own = [each for each in self.variables if not words.OTHER_SIDE(each.expression)]
+        self.own = [each for each in self.variables if not words.OTHER_SIDE(each.expression)]
 
     @cached_property
     def _drawn(self) -> dict[str, Counter]:
@@ -165,6 +165,10 @@ class Counters:
             counter.first == 0 and (is_told or is_computed or self._is_changed(counter, 1))
         )
 
+    def is_ever_shown(self, counter: Counter) -> bool:
+        """Return whether a count was seen on the screen, or the source seems to put it there."""
+        return counter.is_shown or self._outline.is_displayed(counter.name)
+
     def never_lowered(self, counter: Counter) -> bool:
         """Return whether a count only ever rises, both in trial play and in the source."""
         return counter.only_rises and not self._is_changed(counter, -1)
@@ -186,7 +190,7 @@ class Counters:
         labelled = [
             n for label, n in self._drawn.items() if words.SCORE(label) and not words.OTHER_SIDE(label)
         ]
-        named = [each for each in self._named if each in self._own]
+        named = [each for each in self._named if each in self.own]
         if not named:
             return labelled[0] if labelled else None
         best = self._own_side(max(named, key=_merit), named)
@@ -207,14 +211,14 @@ class Counters:
     def rival_of(self, score: Counter) -> Counter | None:
         """Return the opponent's score, if the game keeps one beside the player's."""
         others = (each for each in self._named if each is not score)
-        rivals = (each for each in others if each not in self._own or _are_counterparts(each, score))
+        rivals = (each for each in others if each not in self.own or _are_counterparts(each, score))
         return max(rivals, key=_merit, default=None)
 
     @cached_property
     def counts(self) -> list[Counter]:
         """The rising counts that may serve as a score under another name, such as `coins`, the likeliest first."""
         found = []
-        for each in self._own:
+        for each in self.own:
             is_other = any(
                 kind(each.name)
                 for kind in (words.NOT_EARNED, words.STAGE, words.LIVES, words.NOT_THE_COUNT, _MOTION)
@@ -222,12 +226,7 @@ class Counters:
             starts_low = each.first < _UNNAMED_START_LIMIT or each.first in each.steps
             if not is_other and starts_low and self._can_rise(each) and self.never_lowered(each):
                 is_growth = _GROWING(each.name) and each.changes_rarely and each.rises
-                if (
-                    each.is_shown
-                    or is_growth
-                    or words.ACHIEVEMENT(each.name)
-                    or self._outline.is_displayed(each.name)
-                ):
+                if is_growth or words.ACHIEVEMENT(each.name) or self.is_ever_shown(each):
                     found.append(each)
         for label, number in self._drawn.items():
             is_spent = any(change.sign < 0 for _, change in self._outline.changes_of(label))
@@ -250,7 +249,7 @@ class Counters:
     def stage(self) -> Counter | None:
         """The number of the level or wave, if the game has one that can rise."""
         named = [
-            each for each in self._own if words.STAGE(each.name) and words.STAGE_COUNTER.are_all_of(each.name)
+            each for each in self.own if words.STAGE(each.name) and words.STAGE_COUNTER.are_all_of(each.name)
         ]
         named = [each for each in named if not _EQUIPMENT(each.expression) and "len(" not in each.expression]
         rising = [
@@ -267,7 +266,7 @@ class Counters:
         """Return expressions that fall when the player loses a life. `taken` are counts known to be others."""
         found, outline, names = [], self._outline, {each.name for each in taken if each}
         for each in (
-            each for each in self._own if each.name not in names and not words.NOT_THE_COUNT(each.name)
+            each for each in self.own if each.name not in names and not words.NOT_THE_COUNT(each.name)
         ):
             if words.LIVES(each.name) and each.first > 0:
                 can_fall = self._is_changed(each, -1) or -1 in each.steps or "len(" in each.expression

@@ -10,17 +10,20 @@ from balance.understanding.trials import Trial, Trials
 from balance.understanding.words import last_name
 
 
-def given_score(trials: Trials) -> str | None:
-    """Return the user's score expression; None if they gave none."""
-    expression = (trials.project.score or trials.project.spec.score or "").strip()
-    if expression.casefold() in ("", "info.score", "return"):
+def checked_expressions(trials: Trials) -> str | None:
+    """Raise InputError unless each of the user's expressions can be read. Return their score, if they gave one."""
+    for key in ("over", "won", "stage"):
+        if expression := getattr(trials.project.spec, key):
+            _require_readable(trials, key, expression)
+    score = (trials.project.score or trials.project.spec.score or "").strip()
+    if score.casefold() in ("", "info.score", "return"):
         return None
-    if expression.casefold() in (SECONDS, "steps", "time"):
+    if score.casefold() in (SECONDS, "steps", "time"):
         return SECONDS
-    if expression.casefold() in (WON, "wins"):
+    if score.casefold() in (WON, "wins"):
         return WON
-    require_readable(trials, "score", expression)
-    return expression
+    _require_readable(trials, "score", score)
+    return score
 
 
 def counter_of(trials: Trials, expression: str, lengths: dict[Trial, int]) -> Counter | None:
@@ -48,7 +51,7 @@ def name_blocks(trials: Trials) -> None:
     trials.update(named_blocks=found)
 
 
-def require_readable(trials: Trials, key: str, expression: str) -> None:
+def _require_readable(trials: Trials, key: str, expression: str) -> None:
     """Raise InputError, with a suggestion, if the user's `expression` cannot be evaluated as play begins.
 
     `key` is the TOML setting that gave it, such as `score` or `over`.

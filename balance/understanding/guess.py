@@ -1,31 +1,74 @@
 """Understanding a game by playing it: proposing its rules, checking them, and asking about what stays unsure."""
 
+import itertools
 from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+
+from pydantic import ValidationError
 
 from balance.errors import InputError
 from balance.hosts.numbers import Coverage, Number
 from balance.hosts.protocol import Host
+from balance.hosts.recording import Recording
+from balance.isolation import child
 from balance.understanding.effects import ranked_by_effect
-from balance.understanding.proposal import Proposal
+from balance.understanding.proposal import Proposal, propose
+from balance.understanding.recorded import Recorded, replay, result_of
 from balance.understanding.rules import Guesses, Question, Rules
 from balance.understanding.screens import Screen
 from balance.understanding.start import open_window, propose_screens
 from balance.understanding.trials import LEAST_FRAMES, Trials
 
+_SETTLED = ("start", "actions", "score")  # the keys that a recording keeps
+_MOST_PROPOSALS = 3
 _MOST_TURNS = 500_000  # of loops in one frame: odd input or a forced branch may make one endless
 _UNLIMITED_SHARE, _UNLIMITED_FRAMES = 0.9, 20  # more of both, and the game has no frame rate
 
 
 def guess(host: Host) -> Guesses:
     """Play a game to find its start, controls, score, endings and parameters, or the questions that remain."""
+    project, recorded = host.project, None
+    trials = _opened(host)
+    if project.spec.recording:
+        recording = Recording.read(project.spec_folder / project.spec.recording)
+        child.say_phase("Replaying the recording")
+        if (recorded := replay(trials, recording)) is None:
+            return _guess_after_edit(host, recording)
+    return _guesses(trials, _best_proposal(trials, recorded), recorded)
+
+
+def _opened(host: Host) -> Trials:
     spec = host.project.spec
     trials = Trials(host, Rules(draws=bool(spec.draw) or spec.observation == "pixels"))
     open_window(trials)
     trials.most_turns = _MOST_TURNS
-    proposal = _best_proposal(trials)
-    trials.rules, first = proposal.rules, proposal.screen.idle
+    return trials
+
+
+def _guess_after_edit(host: Host, recording: Recording) -> Guesses:
+    """Understand a game that no longer plays as it was recorded. What the recording settled holds if it fits."""
+    spec = host.project.spec
+    facts = {
+        key: value for key, value in recording.facts.items() if key in _SETTLED and getattr(spec, key) is None
+    }
+    for kept in (facts, {key: facts[key] for key in facts.keys() - {"score"}}):
+        with suppress(InputError, ValidationError):  # as when the score has been renamed
+            answered = type(spec).model_validate(spec.model_dump(exclude_unset=True) | kept)
+            trials = _opened(replace(host, project=replace(host.project, spec=answered)))
+            if (proposal := _best_proposal(trials, None)).is_the_game:
+                return _guesses(trials, proposal, None)
+    trials = _opened(host)
+    return _guesses(trials, _best_proposal(trials, None), None)
+
+
+def _guesses(trials: Trials, proposal: Proposal, recorded: Recorded | None) -> Guesses:
+    trials.rules, first = (rules := proposal.rules), proposal.screen.idle
+    facts = {"start": list(rules.start), "actions": list(rules.actions[1:]), "score": rules.score}
+    asked = {question.key for question in proposal.questions}
+    child.say_phase("Trying its numbers")
     return Guesses(
-        rules=proposal.rules,
+        rules=rules,
         numbers=_numbers(trials, proposal),
         sources=sorted(trials.code.files),
         questions=proposal.questions,
@@ -35,30 +78,35 @@ def guess(host: Host) -> Guesses:
         left_out=proposal.controls.left_out,
         score_rose=proposal.score_rose,
         has_no_frame_rate=first.unlimited_share > _UNLIMITED_SHARE and len(first.frames) > _UNLIMITED_FRAMES,
+        recorded={key: value for key, value in facts.items() if recorded and key not in asked},
+        recorded_game=result_of(trials, recorded) if recorded else None,
     )
 
 
-def _best_proposal(trials: Trials) -> Proposal:
+def _best_proposal(trials: Trials, recorded: Recorded | None) -> Proposal:
     """Return the rules for the first screen that proves to be the game; else for the likeliest, with a question."""
-    blank, tried = trials.rules, list[Proposal]()
-    for screen in _screens(trials):
-        trials.rules = blank.model_copy(update={"draws": trials.rules.draws, "size": trials.rules.size})
-        tried.append(proposal := Proposal(screen))
-        if proposal.is_the_game or trials.project.spec.start is not None:
+    child.say_phase("Finding the way past its menus")
+    is_given, tried = trials.project.spec.start is not None or recorded is not None, list[Proposal]()
+    for screen in itertools.islice(_screens(trials, recorded), _MOST_PROPOSALS):
+        tried.append(proposal := propose(screen, recorded.trial if recorded else None))
+        if proposal.is_the_game or is_given:
             return proposal
     best = max(tried, key=lambda proposal: len(proposal.rules.actions) > 1)
-    if not best.questions or len(tried) > 1 or best.screen.prompts:
+    if (not best.questions or len(tried) > 1 or best.screen.prompts) and all(
+        each.key != "start" for each in best.questions
+    ):
         question = "Which presses lead from its first screen to where it is played?"
         starts = dict.fromkeys(proposal.rules.start for proposal in (best, *tried))
         best.questions.insert(0, Question(key="start", question=question, candidates=tuple(starts)))
     return best
 
 
-def _screens(trials: Trials) -> Iterator[Screen]:
+def _screens(trials: Trials, recorded: Recorded | None) -> Iterator[Screen]:
     """Yield the screens to try. Raises InputError if the game ends as soon as it has started, on them all."""
     given, project = trials.project.spec.start, trials.project
     has_yielded = False
-    for screen in propose_screens(trials) if given is None else [Screen(trials, tuple(given))]:
+    known = [Screen(trials, tuple(given))] if given is not None else [recorded.screen] if recorded else []
+    for screen in known or propose_screens(trials):
         if len(screen.idle.frames) >= LEAST_FRAMES:
             has_yielded = True
             yield screen

@@ -92,6 +92,11 @@ class Rules(_Frozen):
         return self.won not in (None, "False")
 
     @property
+    def clicks_on_places(self) -> bool:
+        """Whether an action is a whole click or drag on some place, as on a board."""
+        return any(keys.action(action).gesture for action in self.actions)
+
+    @property
     def uses_mouse(self) -> bool:
         """Whether an action moves the mouse."""
         actions = map(keys.action, self.actions)

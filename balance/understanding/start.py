@@ -14,7 +14,6 @@ from balance.understanding.session import presses
 from balance.understanding.trials import LEAST_FRAMES, Trial, Trials, all_blocks, steady_blocks
 from balance.understanding.walk import COLOURLESS, LOOK_FRAMES, Node, Walk, look_of
 
-_MOST_PROPOSALS = 3
 _SURE_REACH = 0.3  # of the game's code; no menu has so much, so the walk need not go on
 _LATER_DISCOUNT = 0.85  # of two screens of about one size, the first found is taken for play
 _LARGER = 1.1
@@ -45,7 +44,7 @@ def open_window(trials: Trials) -> None:
 def propose_screens(trials: Trials) -> Iterator[Screen]:
     """Yield the screens on which the game may be played, the likeliest first."""
     walk, proposed = Walk(trials), list[Node]()
-    while len(proposed) < _MOST_PROPOSALS:
+    while True:
         while (proposed or not _is_sure(walk, trials)) and walk.go_on():
             pass
         node = next((node for node in _ranked(walk.nodes) if node not in proposed), None)
@@ -135,7 +134,7 @@ def _shortest_hop(trials: Trials, start: tuple[str, ...], node: Node) -> tuple[s
     pressed = [step for step in node.hop if not step.startswith("wait")]
 
     def attempt(steps: Sequence[str]) -> tuple[str, ...] | None:
-        wait = _wait_to_arrive(trials, (*start, *steps), node)
+        wait = wait_to_arrive(trials, (*start, *steps), node)
         return None if wait is None else (*steps, *wait)
 
     guesses: list[tuple[str, ...]] = [()]
@@ -164,7 +163,7 @@ def _shrunk(steps: tuple[str, ...], works: Callable[[Sequence[str]], bool]) -> t
     return (*(step for group in groups[:-1] for step in group), groups[-1][0])
 
 
-def _wait_to_arrive(trials: Trials, steps: tuple[str, ...], node: Node) -> tuple[str, ...] | None:
+def wait_to_arrive(trials: Trials, steps: tuple[str, ...], node: Node) -> tuple[str, ...] | None:
     """Play these steps, and return the wait, if any, until the node's screen shows; None if it does not."""
 
     def play(run: Run, trial: Trial) -> None:

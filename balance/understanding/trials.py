@@ -19,7 +19,7 @@ from balance.hosts.frame import Frame, Input, Thing
 from balance.hosts.protocol import Host, Launch, PixelsNeeded, Run
 from balance.isolation import child
 from balance.understanding.inputs import Inputs, holding
-from balance.understanding.rules import Rules
+from balance.understanding.rules import Question, Rules
 from balance.understanding.session import begin
 
 LEAST_FRAMES = 3  # a trial with fewer did not get as far as play
@@ -101,6 +101,7 @@ class Trials:
         self.caption, self.exit_message = "", ""
         self.compares_pixels = False
         self.watched: list[str] = []  # the variables whose values are recorded
+        self.questions: list[Question] = []
         self.most_turns = 0  # see `Launch`
         self.thrift = 1.0  # the share of their usual length that long trials of this game may have
         self._block_sets: dict[frozenset[str], frozenset[str]] = {}  # shared, since most frames' are equal
@@ -108,6 +109,18 @@ class Trials:
     def update(self, **changes: Any) -> None:
         """Set fields of `rules`, the record of what is known so far about how the game is played."""
         self.rules = self.rules.model_copy(update=changes)
+
+    def begin_proposal(self, start: tuple[str, ...]) -> None:
+        """Forget what was learnt on any other screen, and begin again on the one that `start` leads to."""
+        self.rules = Rules(
+            folder=self.rules.folder, size=self.rules.size, draws=self.rules.draws, start=start
+        )
+        self.watched, self.questions, self.compares_pixels = [], [], False
+
+    def ask(self, key: str, question: str, *candidates: str | bool | tuple[str, ...]) -> None:
+        """Note a question that this key of the spec would answer, unless it does so or has been asked for."""
+        if getattr(self.project.spec, key) is None and all(asked.key != key for asked in self.questions):
+            self.questions.append(Question(key=key, question=question, candidates=candidates))
 
     def measure_work(self, trial: Trial) -> None:
         """Set `thrift` from what a trial's frames drew and ran. The clock is not asked, so it repeats."""
@@ -119,9 +132,13 @@ class Trials:
         facts = self.code.blocks
         return sum(facts[name].statements if name in facts else 1 for name in blocks)
 
+    def may_press(self, key: str) -> bool:
+        """Return whether a key may be part of play, unlike those that work the window or the system."""
+        return not _NEVER_PRESSED.fullmatch(key)
+
     def keys_to_try(self) -> list[str]:
         """Return the keys that the source mentions, or the common keys if it mentions none."""
-        names = {name for name in self.code.keys() if not _NEVER_PRESSED.fullmatch(name)}  # noqa: SIM118
+        names = set(filter(self.may_press, self.code.keys()))
         if not names:
             return list(USUAL_KEYS)
         return [*(name for name in USUAL_KEYS if name in names), *sorted(names - set(USUAL_KEYS))]

@@ -5,24 +5,45 @@ from functools import partial
 
 from balance.hosts import keys
 from balance.hosts.protocol import Run
+from balance.understanding.ending.assembly import Endings
 from balance.understanding.ending.outcomes import Followed, WatchedSession
+from balance.understanding.evidence import Evidence
 from balance.understanding.inputs import Inputs, at_random, holding
 from balance.understanding.session import NotStarted
 from balance.understanding.trials import Trial, Trials
 
-_SEEDS = (10, 11, 12)  # the first is idle
-_SECONDS = 6.0
-AT_ONCE_SECONDS = 0.3
+SEEDS = (10, 11, 12)  # the first game is idle
+_SECONDS, _AT_ONCE_SECONDS = 6.0, 0.3
+_STUCK_SECONDS = 4.0
 
 
-def play_fresh(trials: Trials) -> list[Followed | None]:
+def verify(evidence: Evidence, endings: Endings, was_seen_to_end: bool) -> bool:
+    """Ask about a start or an end that play does not bear out. Return False if every game ends at once."""
+    trials = evidence.trials
+    started = [each for each in _play_fresh(trials) if each]
+    if len(started) < len(SEEDS):
+        trials.ask("start", "These presses start it on some seeds only. Which always do?", trials.rules.start)
+    ends_at_once = bool(started) and all(each.is_over and each.seconds < _AT_ONCE_SECONDS for each in started)
+    if ends_at_once:
+        trials.ask(
+            "over", "Every trial game seemed to end at once. When is it really over?", *endings.candidates()
+        )
+    elif not was_seen_to_end:
+        trials.ask("over", "It never ended in trial play. When is it over?", *endings.candidates())
+    elif trials.project.spec.over is None and any(
+        _has_died_unnoticed(evidence, each) for each in evidence.natural[1:]
+    ):
+        question = "Its controls stop working with no sign of an ending. When is it over?"
+        trials.ask("over", question, *endings.candidates())
+    return not ends_at_once
+
+
+def _play_fresh(trials: Trials) -> list[Followed | None]:
     """Play a few short episodes by the rules. Return what happened in each, or None if it did not start."""
     rules, seconds = trials.rules, _SECONDS * max(trials.thrift, 0.4)
-    results: list[Followed | None] = []
 
     def play(inputs: Inputs, run: Run, trial: Trial) -> None:
-        followed = Followed()
-        session = WatchedSession(run, rules, followed, {})
+        session = WatchedSession(run, rules, followed := Followed(), {})
         try:
             session.start()
         except NotStarted:
@@ -33,9 +54,23 @@ def play_fresh(trials: Trials) -> list[Followed | None]:
             if session.is_over:
                 return
 
-    for seed in _SEEDS:
-        inputs = at_random(rules.actions, seed, seconds) if results else holding((keys.NOTHING, seconds))
-        results.append(
-            trials.run(partial(play, inputs), seed, replace(rules.launch(), blocks=None)).inspected
-        )
-    return results
+    plays = [
+        holding((keys.NOTHING, seconds)),
+        *(at_random(rules.actions, seed, seconds) for seed in SEEDS[1:]),
+    ]
+    launch = replace(rules.launch(), blocks=None)
+    return [
+        trials.run(partial(play, inputs), seed, launch).inspected
+        for seed, inputs in zip(SEEDS, plays, strict=True)
+    ]
+
+
+def _has_died_unnoticed(evidence: Evidence, trial: Trial) -> bool:
+    """Return whether the player stopped moving in a trial with no stop, and no control does anything then."""
+    trials, ending = evidence.trials, evidence.trials.rules.ending
+    has_ended = evidence.stops.has_stop(trial) or any(name in trial.frames_of for name in ending.final)
+    if has_ended or not evidence.position or ending.longest_still:
+        return False
+    columns = [trials.watched.index(name) for name in evidence.position]
+    places = trial.table[trial.later(len(trial.frames), -_STUCK_SECONDS) :, columns]
+    return bool((places == places[0]).all()) and evidence.stops.is_dead_at_end(trial)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from balance.hosts import keys
+from balance.hosts.frame import Call
 
 ACROSS, UP_AND_DOWN = ("left", "right", "a", "d"), ("up", "down", "w", "s")
 MOVING_KEYS = (*ACROSS, *UP_AND_DOWN)
@@ -26,11 +27,15 @@ class Controls:
     undecided: list[str] = field(default_factory=list)  # which have done nothing so far
     are_held: bool = False  # whether a direction acts for as long as it is down
     aims: bool = False  # whether the player moves by keys, and points at the same time
-    clicked_sites: set[str] = field(default_factory=set)  # of things that come and go, and answer a click
+    given: tuple[str, ...] = ()  # a spec's actions, in place of all that is found
+    clicks_are_unsure: bool = False  # they act, but may only be a tool of the author's
+    clicked: set[Call] = field(default_factory=set)  # that draw things that come and go, and answer a click
     targets: list[str] = field(default_factory=list)  # the kinds of thing to aim at or to click
 
     def actions(self) -> tuple[str, ...]:
         """Return the agent's actions: nothing, each control, and combinations such as `left+space`."""
+        if self.given:
+            return self.given
         diagonals = self._diagonals()
         actions = [keys.NOTHING, *self.moves, *self.mouse_moves, *diagonals, *self.buttons]
         for combinations in self._combinations(diagonals):
@@ -43,6 +48,11 @@ class Controls:
         else:
             actions += [f"click on {kind}" for kind in self.targets]
         return _distinct([*actions, *self.together, *self.choices, *self.places])
+
+    @property
+    def steers_pointer(self) -> bool:
+        """Whether some action moves the pointer bit by bit."""
+        return any(keys.action(action).direction != (0, 0) for action in self.actions())
 
     def _diagonals(self) -> list[str]:
         if not self.are_held or len(self.moves) > _MOST_MOVES_WITH_DIAGONALS:

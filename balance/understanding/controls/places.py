@@ -60,7 +60,9 @@ class Survey:
             if plan:
                 self._screen.trials.run(partial(self._click_through, plan), seed=0)
         answering = self._answering()
-        self._controls.clicked_sites = {str(group[1]) for group in answering if _kind(group) == TARGET}
+        self._controls.clicked = {
+            group[1] for group in answering if isinstance(group, tuple) and group[0] == TARGET
+        }
         boxes = [box for group in self._groups if group in answering for box in self._groups[group]]
         boxes += [box for box in self._tested if self._is_fixed(box) and self._is_play(box)]
         places = _apart(boxes)
@@ -172,8 +174,8 @@ class Survey:
         tried = Counter(click.group for click in self._clicks)
         loose = [t for t in run.frame.things if t.colour and t.box not in fixed and self._is_small(t.box)]
         loose = [thing for thing in loose if not menus.contains(thing.box, (*run.frame.pointer, 0, 0))]
-        thing = min(loose, key=lambda thing: tried[TARGET, _call_name(thing)], default=None)
-        return ((TARGET, _call_name(thing)), thing.centre) if thing else (TARGET, None)
+        thing = min(loose, key=lambda thing: tried[TARGET, thing.call], default=None)
+        return ((TARGET, thing.call), thing.centre) if thing else (TARGET, None)
 
     def _answering(self) -> set[object]:
         """Return the groups in which some click did more than every click does, and stayed in the game."""
@@ -280,10 +282,6 @@ class Survey:
 
 def _kind(group: object) -> str:
     return group[0] if isinstance(group, tuple) else str(group)
-
-
-def _call_name(thing: Thing) -> str:
-    return f"{thing.site} {thing.owner}"
 
 
 def _middle(box: Box) -> Position:

@@ -104,8 +104,8 @@ def _add_as_main_control(
         and survey.add_places(3 if followed or has_keys else 1)
     ):
         return None
-    hits_things = bool(controls.clicked_sites)
-    controls.clicked_sites = set()
+    hits_things = bool(controls.clicked)
+    controls.clicked = set()
     if is_aimed or hits_things or (screen.trials.code.reads_buttons and not has_keys and not is_button):
         controls.mouse_moves = mouse_moves(followed if is_a_paddle else DIRECTIONS)
     if clicks_act or hits_things or (screen.trials.code.reads_buttons and not has_keys and not is_a_paddle):

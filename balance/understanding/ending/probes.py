@@ -39,9 +39,7 @@ class _GivingUp:
     """Says when a long trial has stood still for long, or has shown "game over"."""
 
     def __init__(self, trials: Trials) -> None:
-        self._may_rest = any(
-            keys.action(action).gesture for action in trials.rules.actions
-        )  # as a board does
+        self._may_rest = trials.rules.clicks_on_places  # as a board does
         self._moved_at, self._over_at = 0.0, math.inf
 
     def __call__(self, trial: Trial) -> bool:

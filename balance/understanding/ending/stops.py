@@ -11,6 +11,7 @@ from balance.hosts import keys
 from balance.hosts.frame import Frame, Input
 from balance.understanding import words
 from balance.understanding.controls.actions import ACROSS, MOVING_KEYS
+from balance.understanding.counters import is_end_flag
 from balance.understanding.ending.probes import STILL_SECONDS, Probe
 from balance.understanding.inputs import at_random, holding, in_turn
 from balance.understanding.outline import Outline
@@ -177,7 +178,7 @@ class Stops:
         return own if is_lively or self._responds(span, self._lacks_most, keys_only=True)[0] else frozenset()
 
     def _learn_flags(self) -> None:
-        for flag in self._flags:
+        for flag in filter(is_end_flag, self._flags):
             column = self._trials.watched.index(flag)
 
             def sign(trial: Trial, column: int = column) -> np.ndarray:
@@ -285,7 +286,7 @@ class Stops:
         idle_span, pressed_span = (_span_from(trial, sign, at) for trial in (idle, pressed))
         lasts = idle_span.seconds >= _LASTING_SECONDS or idle.is_finished
         compared = range(at, min(idle_span.after, pressed_span.after))
-        is_pointed = self._is_played_on_places
+        is_pointed = self._trials.rules.clicks_on_places
         if any(
             _things(idle.frames[n]) != _things(pressed.frames[n])
             for n in compared
@@ -305,10 +306,6 @@ class Stops:
         )
         return not (restarts or pressed.is_finished), lasts
 
-    @property
-    def _is_played_on_places(self) -> bool:
-        return any(keys.action(action).gesture for action in self._trials.rules.actions)
-
     def _with_and_without_input(self, trial: Trial, at: int, keys_only: bool) -> tuple[Trial, Trial]:
         """Replay so many frames of a trial, and go on twice: with no press, and with the controls."""
         trials, actions = self._trials, self._trials.rules.actions
@@ -322,7 +319,7 @@ class Stops:
         held = {frame: blocks for frame, blocks in trial.forced.items() if frame >= at}
         pressed = trials.play(pressing, after=(trial, at), forced=held)
         resting = holding((keys.NOTHING, _TEST_SECONDS))
-        if self._is_played_on_places:  # hovering lights things up whether or not the game is over
+        if trials.rules.clicks_on_places:  # hovering lights things up whether or not the game is over
             resting = in_turn(
                 lambda _: [Input(position=each.position) for each in pressed.inputs[at:]],
                 holding((keys.NOTHING, 0)),

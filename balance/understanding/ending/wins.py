@@ -1,14 +1,13 @@
 """Finding how a game is won, as an expression for its spec."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from balance.understanding import words
 from balance.understanding.counters import Counter
 from balance.understanding.ending import outcomes, tests
 from balance.understanding.ending.assembly import Endings
 from balance.understanding.ending.probes import Probe
-from balance.understanding.rules import Question
 from balance.understanding.trials import all_blocks
 
 _MOST_TESTS = 4
@@ -21,7 +20,6 @@ class Wins:
 
     endings: Endings
     rival: Counter | None
-    questions: list[Question] = field(default_factory=list)
 
     def expression(self) -> str | None:
         """Return an expression that is true once the game is won; None if nothing says that it can be."""
@@ -32,7 +30,7 @@ class Wins:
         if (sides := self._sides()) and not any(test.startswith("text") for test in found):
             question = "Its ending names a winner. Which ending is the player's win?"
             candidates = [f"text({tests.quoted(text)})" for text in sides[:_MOST_TESTS]]
-            self.questions.append(Question(key="won", question=question, candidates=(*candidates, False)))
+            self.endings.trials.ask("won", question, *candidates, False)
             return None
         distinct: dict[str, str] = {}
         for test in found:
@@ -73,7 +71,7 @@ class Wins:
                 yield tests.shows(texts[0])
             elif probe in only_cleared and has_last_stage:
                 question = "Play did not go on after a stage was cleared. When is the game really over?"
-                self.questions[:] = [Question(key="over", question=question, candidates=endings.candidates())]
+                endings.trials.ask("over", question, *endings.candidates())
             elif self._is_only_a_win(probe):
                 yield tests.ran(endings.outline, probe.block)
         for trial in endings.natural:

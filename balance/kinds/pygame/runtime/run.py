@@ -8,15 +8,15 @@ import weakref
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from functools import cache
+from pathlib import Path
 from types import FrameType, ModuleType
 from typing import Any, NoReturn
 
 import greenlet
 
 from balance import usercode
-from balance.errors import InputError
 from balance.hosts.frame import Box
-from balance.hosts.protocol import PixelsNeeded
+from balance.hosts.protocol import EndlessLoop, PixelsNeeded
 from balance.kinds.pygame.runtime import (
     canvas,
     clocks,
@@ -252,7 +252,10 @@ class ScriptRun:
     def _turn(self) -> None:
         self._turns += 1
         if self._turns > self._most_turns:
-            self._refuse(InputError("A loop of the game never ends."))
+            loop = sys._getframe(1)
+            self._refuse(
+                EndlessLoop(f"a loop never ends ({Path(loop.f_code.co_filename).name}, line {loop.f_lineno})")
+            )
 
     def _force(self, block: str) -> bool:
         is_forced = block in self.forced
@@ -263,7 +266,7 @@ class ScriptRun:
         self._paused = greenlet.getcurrent()
         self._greenlet.parent.switch()
 
-    def _refuse(self, error: InputError) -> NoReturn:
+    def _refuse(self, error: Exception) -> NoReturn:
         """Abort the script by raising `error` outside its greenlet, where the script cannot catch it."""
         if not self._is_closing:
             self._greenlet.parent.throw(error)

@@ -1,0 +1,132 @@
+"""Finding a game's controls and the thing that they move, or taking them from its spec or a recording."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+from balance.hosts import keys
+from balance.hosts.frame import Call, Frame, Input, Position
+from balance.understanding import words
+from balance.understanding.controls import keyboard
+from balance.understanding.controls.actions import MOVING_KEYS, Controls, given_actions, mouse_moves
+from balance.understanding.controls.pointer import add_pointer, leaving_buttons
+from balance.understanding.inputs import mouse_at
+from balance.understanding.outline import Outline
+from balance.understanding.rules import ThingKind
+from balance.understanding.screens import Screen
+from balance.understanding.things.avatar import Avatar, find_avatar
+from balance.understanding.trials import Trials
+
+_MOST_TARGETS, _MOST_FOR_AVATAR = 3, 7
+_LEAST_TOGETHER_FRAMES = 8  # for which a person held keys at once; fewer is one press running into the next
+_LEAVING = ("key_quits", "key_pauses", "key_is_not_play")
+
+
+def find_controls(screen: Screen, outline: Outline, recorded: Sequence[Input] | None) -> Controls:
+    """Return the controls that act as play begins, and save the actions in the rules.
+
+    `recorded` is a person's input during play, which settles what trials cannot.
+    """
+    trials, given = screen.trials, screen.trials.project.spec.actions
+    if given is not None:
+        controls = Controls(given=given_actions(given))
+        controls.moves = [action for action in controls.given if action in MOVING_KEYS]
+    else:
+        controls = keyboard.find_keys(screen, outline)
+        _choose_side(screen, controls, recorded)
+        controls.clicks_are_unsure = not add_pointer(
+            screen, outline, controls, find_avatar(screen, controls.moves)
+        )
+        if recorded is not None:
+            _add_recorded(trials, controls, recorded)
+    if "click" in controls.actions() and controls.steers_pointer:
+        trials.update(keep_out=leaving_buttons(screen))
+    save_actions(trials, controls)
+    return controls
+
+
+def save_actions(trials: Trials, controls: Controls) -> None:
+    """Set the rules' actions from the controls, and make a step long enough for a whole click."""
+    trials.update(actions=controls.actions(), aliases=tuple(controls.aliases))
+    if trials.project.spec.frames_per_step is None and trials.rules.clicks_on_places:
+        trials.update(frames_per_step=max(trials.rules.frames_per_step, keys.GESTURE_FRAMES))
+
+
+def avatar_of(screen: Screen, controls: Controls) -> Avatar | None:
+    """Return the thing that the direction keys or the mouse move, or else one that any key moves."""
+    steering, size = controls.moves, screen.trials.rules.size
+    if not steering and controls.steers_pointer:
+        steering = [mouse_at(size, 1, 1), mouse_at(size, 4, 1), mouse_at(size, 1, 4)]
+    single = [action for action in controls.actions()[1:] if action.isidentifier()][:_MOST_FOR_AVATAR]
+    return find_avatar(screen, steering) or find_avatar(
+        screen, [] if screen.trials.rules.clicks_on_places else single
+    )
+
+
+def _choose_side(screen: Screen, controls: Controls, recorded: Sequence[Input] | None) -> None:
+    """If the arrows move one thing and the letters another, keep the keys that were recorded, or else ask."""
+    arrows = [key for key in controls.moves if key in keys.DIRECTIONS]
+    sides = [[key for key in controls.moves if key not in arrows], arrows]
+    one, other = (find_avatar(screen, side) if len(side) > 1 else None for side in sides)
+    if not (one and other) or math.dist(one.thing.centre, other.thing.centre) <= max(one.thing.box[2:]):
+        return
+    held = {key for each in recorded or () for key in each.held}
+    if len(used := [side for side in sides if held.intersection(side)]) == 1:
+        controls.moves, controls.buttons = used[0], [key for key in controls.buttons if key in held]
+    else:
+        question = "It seems to be for two players. Which keys are those of the one to be measured?"
+        screen.trials.ask("actions", question, *((*side, *controls.buttons) for side in sides))
+
+
+def _add_recorded(trials: Trials, controls: Controls, recorded: Sequence[Input]) -> None:
+    """Add the keys and clicks that a person used in play, and the combinations that they held."""
+    frames = Counter(each.held for each in recorded if each.held)
+    known = {key for action in controls.actions() for key in keys.action(action).held} | set(controls.aliases)
+    for key in sorted({key for held in frames for key in held} - known):
+        if trials.may_press(key) and controls.left_out.get(key) not in _LEAVING:
+            (controls.moves if key in MOVING_KEYS else controls.buttons).append(key)
+            controls.left_out.pop(key, None)
+            controls.undecided = [other for other in controls.undecided if other != key]
+            if key in keys.BUTTONS and not controls.places:
+                controls.mouse_moves = controls.mouse_moves or mouse_moves(keys.DIRECTIONS)
+    controls.clicks_are_unsure = False
+    usable = {*controls.moves, *controls.buttons}
+    together = (held for held, count in frames.items() if len(held) > 1 and count >= _LEAST_TOGETHER_FRAMES)
+    controls.together += sorted("+".join(sorted(held)) for held in together if held <= usable)
+
+
+def ask_about_clicks(trials: Trials, controls: Controls) -> None:
+    """Ask whether clicking is part of play, if it may only be a tool of the game's author."""
+    if controls.clicks_are_unsure:
+        actions = controls.actions()[1:]
+        question = "A click puts things in its world. Is that part of play, or only a tool of its author's?"
+        trials.ask("actions", question, actions, (*actions, "click", *mouse_moves(keys.DIRECTIONS)))
+
+
+def add_targets(trials: Trials, controls: Controls, idle: list[Frame]) -> None:
+    """Add actions that aim at or click on the nearest thing of a kind. `idle` is a game with no input."""
+    rules = trials.rules
+    seen = [kind for number, kind in enumerate(rules.kinds) if kind.slots and number != rules.avatar]
+    if controls.aims:
+        moving = _moving_by_themselves(seen, idle)
+        controls.targets = sorted(moving, key=lambda name: not words.OTHER_SIDE(name))[:_MOST_TARGETS]
+    else:
+        clicked = (kind for kind in seen if any((u.site, u.owner) in controls.clicked for u in kind.units))
+        controls.targets = [kind.name for kind in clicked]
+    if not rules.pixels:
+        save_actions(trials, controls)
+
+
+def _moving_by_themselves(kinds: list[ThingKind], idle: list[Frame]) -> list[str]:
+    """Return the names of the kinds that move in a game with no input, the most restless first."""
+    places: dict[Call, set[Position]] = defaultdict(set)
+    most_at_once: Counter[Call] = Counter()
+    for frame in idle:
+        most_at_once |= Counter(thing.call for thing in frame.things)
+        for thing in frame.things:
+            places[thing.call].add(thing.centre)
+    extra = {
+        kind.name: max(len(places[u.site, u.owner]) - 2 * most_at_once[u.site, u.owner] for u in kind.units)
+        for kind in kinds
+    }
+    return sorted((name for name in extra if extra[name] > 0), key=lambda name: -extra[name])

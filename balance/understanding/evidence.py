@@ -1,0 +1,117 @@
+"""Gathering the evidence on a game's score and endings: long trials, probes, and where play stops in them."""
+
+from dataclasses import dataclass
+
+from balance.hosts.frame import Frame
+from balance.understanding import counters, words
+from balance.understanding.controls.actions import Controls
+from balance.understanding.counters import Counters
+from balance.understanding.ending import probes
+from balance.understanding.ending.probes import Probe
+from balance.understanding.ending.stops import Stops
+from balance.understanding.inputs import at_random
+from balance.understanding.outline import Outline
+from balance.understanding.screens import Screen
+from balance.understanding.trials import LEAST_FRAMES, Trial, Trials, all_blocks, all_variables
+
+_MOST_POSITIONS = 4
+_PLACE = words.Words(r"[xy]|pos\w*|col(umn)?|row|scroll")
+_NOT_PLACE = words.Words(r"vel\w*|speed|dir\w*|change|acc\w*|move\w*|d|last|prev\w*|old")
+
+
+@dataclass
+class Evidence:
+    """The trials from which a game's score and endings are worked out."""
+
+    trials: Trials
+    outline: Outline
+    stops: Stops
+    natural: list[Trial]  # in which nothing was forced; the first is idle
+    probes: list[Probe]
+    position: list[str]  # the watched variables that the controls move
+    flags: list[str]  # and those that are true or false
+
+    @property
+    def games(self) -> list[list[Frame]]:
+        """The frames of each natural trial, up to its first stop."""
+        return [trial.frames[: self.stops.first_stop(trial)] for trial in self.natural]
+
+    def lengths(self, more: int = 0) -> dict[Trial, int]:
+        """Return each trial with its frames of play, and so many `more`."""
+        traces = [*self.natural, *(probe.trial for probe in self.probes)]
+        return {trial: min(self.stops.first_stop(trial) + more, len(trial.frames)) for trial in traces}
+
+    def counters(self) -> Counters:
+        """Return the game's numbers, with their values up to the start of each trial's first stop."""
+        return Counters(self.trials, self.lengths(more=2), self.outline, {*self.flags, *self.position})
+
+
+def outline_of(screen: Screen, core: frozenset[str]) -> Outline:
+    """Return the outline of all the source that has been loaded, for a game whose play always runs `core`."""
+    return Outline(screen.trials.code.blocks, core, all_blocks([*screen.idle.opening, screen.idle.frames[0]]))
+
+
+def gather(screen: Screen, controls: Controls, named: list[str], recorded: Trial | None) -> Evidence:
+    """Play long trials and probes. `named` has a spec's expressions to watch, and `recorded` a person's game."""
+    trials = screen.trials
+    variables = trials.inspect_start(all_variables).inspected or {}
+    later = trials.play(at_random(trials.rules.actions, 0, 0.5), inspect=all_variables).inspected or {}
+    variables = later | variables  # some are only made once play is under way
+    watched = counters.variables_to_watch(variables, outline_of(screen, screen.core))
+    position = _position_variables(screen, controls)
+    trials.watched = list(dict.fromkeys([*watched, *position, *named]))
+    natural = _play_long(trials, controls)
+    pressed = [frame.blocks for key in controls.moves for frame in screen.trial(key).frames[1:3]]
+    core = screen.core.intersection(*(trial.frames[1].blocks for trial in natural), *pressed)
+    if recorded:
+        natural.append(trials.play(lambda _: recorded.inputs, after=(recorded, 0), things_from=None))
+    flags = [name for name in watched if isinstance(variables[name], bool)]
+    outline = outline_of(screen, core)
+    evidence = Evidence(trials, outline, Stops(trials, outline, core, flags), natural, [], position, flags)
+    evidence.stops.learn(natural)
+    evidence.probes = probes.play_probes(
+        trials, outline, evidence.lengths(), core, _worth_forcing(evidence.counters())
+    )
+    if (
+        not evidence.probes
+        and not any(map(evidence.stops.has_stop, natural))
+        and trials.project.spec.over is None
+    ):
+        evidence.natural = _play_long(trials, controls, is_longer=True)
+        evidence.stops.learn(evidence.natural)
+    evidence.stops.learn([probe.trial for probe in evidence.probes])
+    return evidence
+
+
+def _position_variables(screen: Screen, controls: Controls) -> list[str]:
+    moved = (
+        name
+        for key in controls.moves[:4]
+        for name in screen.changed_variables(screen.trial(key), screen.idle)
+    )
+    places = [name for name in dict.fromkeys(moved) if _PLACE(words.last_name(name)) and not _NOT_PLACE(name)]
+    own = [name for name in places if "]." not in name]
+    return sorted(own, key=lambda name: not words.OWN_SIDE(name))[:_MOST_POSITIONS]
+
+
+def _play_long(trials: Trials, controls: Controls, is_longer: bool = False) -> list[Trial]:
+    taps = tuple(
+        key for key in ("space", "return") if key in controls.undecided and key in trials.keys_to_try()
+    )
+    played = probes.play_long(trials, taps, is_longer)
+    natural = [trial for trial in played if len(trial.frames) >= LEAST_FRAMES]
+    if not natural or all(trial.error for trial in played):
+        first = played[0].error or "an early exit"
+        raise trials.failure(
+            f"{trials.project.name} failed in every trial game, the first with {first}", played[0]
+        )
+    return natural
+
+
+def _worth_forcing(numbers: Counters) -> set[str]:
+    """Return the last names of the counts whose changes are worth forcing, since play may not show them."""
+    has_scored = numbers.points is not None and numbers.points.rises
+    kinds = (words.STAGE, words.LIVES) if has_scored else (words.STAGE, words.LIVES, words.SCORE)
+    named = {each.name for each in numbers.own if any(kind(each.name) for kind in kinds)}
+    unseen = set() if numbers.points else {each.name for each in numbers.counts if not each.rises}
+    return {name for name in named if not words.NOT_THE_COUNT(name)} | unseen

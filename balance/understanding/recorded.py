@@ -1,0 +1,148 @@
+"""Learning from a game that a person recorded: where play began, the presses that led there, and its result."""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from balance.hosts import keys
+from balance.hosts.frame import NO_INPUT, Frame, Input
+from balance.hosts.protocol import Run
+from balance.hosts.recording import MAX_TEXT_LENGTH, Recording
+from balance.understanding.rules import Rules
+from balance.understanding.screens import Screen
+from balance.understanding.session import Session
+from balance.understanding.start import wait_to_arrive
+from balance.understanding.trials import Trial, Trials
+from balance.understanding.walk import COLOURLESS, LOOK_FRAMES, Node, look_of
+
+_LOOK_EVERY = 6  # frames
+_SHORT_WAIT_SECONDS, _LEAST_WAIT_SECONDS = 0.3, 0.1
+_LONGEST_START = 100  # steps, as in a spec
+
+
+@dataclass(frozen=True)
+class Recorded:
+    """A recording that still replays as it was played."""
+
+    trial: Trial  # whose `lead_in` is the input before play, and whose `inputs` are the rest
+    screen: Screen  # of play, reached by the person's presses
+
+
+def replay(trials: Trials, recording: Recording) -> Recorded | None:
+    """Replay a recording to find where play began in it. Return None if the game has changed too much."""
+    inputs: list[Input] = []
+    times: list[float] = []
+    pointers: list[tuple[int, int]] = []
+    visits: list[tuple[Node, int]] = []  # each screen that was looked at, with the index of the frame
+
+    def play(run: Run, trial: Trial) -> None:
+        del inputs[:], times[:], pointers[:], visits[:]
+        recent: list[Frame] = []
+        for at, held in enumerate(recording.inputs(run)):
+            recent = [*recent[1 - LOOK_FRAMES :], run.step(held)]
+            inputs.append(held)
+            times.append(run.frame.now / 1000)
+            pointers.append(run.frame.pointer)
+            trial.inspected = run.frame.strings or trial.inspected
+            if at % _LOOK_EVERY == LOOK_FRAMES - 1:
+                visits.append((_node_of(trials, recent, visits), at))
+
+    texts = trials.run(play, recording.seed, COLOURLESS).inspected or ()
+    is_as_played = len(inputs) == recording.frames and {text[:MAX_TEXT_LENGTH] for text in texts} >= set(
+        recording.last_texts
+    )
+    if not (is_as_played and visits):
+        return None
+    node, first = _play_screen(visits, inputs)
+    node.parent = next((earlier for earlier, at in reversed(visits) if at < first), None)
+    began = max(first - LOOK_FRAMES + 1, 1) if node.parent else 1
+    start = _start(trials, node, list(_steps(inputs[:began], times, pointers))) if node.parent else ()
+    return Recorded(
+        Trial(recording.seed, lead_in=inputs[:began], inputs=inputs[began:]), Screen(trials, start)
+    )
+
+
+def _node_of(trials: Trials, frames: list[Frame], visits: list[tuple[Node, int]]) -> Node:
+    look = look_of(frames)
+    known = dict.fromkeys(node for node, _ in reversed(visits))
+    node = next((node for node in known if node.is_shown_by(look)), None) or Node(trials, look)
+    node.marks |= look.marks
+    return node
+
+
+def _play_screen(visits: list[tuple[Node, int]], inputs: list[Input]) -> tuple[Node, int]:
+    """Return the screen on which most happened for longest, and its first frame, before more came on to it."""
+    frames = dict.fromkeys((node for node, _ in visits), 0)
+    for node, at in visits:
+        frames[node] += 1 + 2 * any(each.held for each in inputs[at : at + _LOOK_EVERY])
+    best = max(frames, key=lambda node: node.size * frames[node] ** 0.5)
+    number = next(number for number, (node, _) in enumerate(visits) if node is best)
+    while number and _only_grew(visits[number - 1][0], visits[number][0]):
+        number -= 1
+    return visits[number]
+
+
+def _only_grew(earlier: Node, later: Node) -> bool:
+    is_whole = earlier.share_lost(later.look) == 0 and earlier.look.words <= later.look.words
+    return earlier is later or is_whole
+
+
+def _steps(inputs: list[Input], times: list[float], pointers: list[tuple[int, int]]) -> Iterator[str]:
+    """Yield a step for each press in a person's input, and for each wait before one."""
+    last = times[0]
+    for at, (before, now) in enumerate(itertools.pairwise([NO_INPUT, *inputs])):
+        if pressed := now.held - before.held:
+            if times[at] - last >= _LEAST_WAIT_SECONDS:
+                yield f"wait {min(times[at] - last, 999):.1f}"
+            x, y = pointers[at]
+            yield "+".join(
+                f"{key} {max(x, 0)} {max(y, 0)}" if key in keys.BUTTONS else key for key in sorted(pressed)
+            )
+            last = times[at]
+
+
+def _start(trials: Trials, node: Node, steps: list[str]) -> tuple[str, ...]:
+    """Return a person's presses with no more waiting than they need. None is left out, since it may choose."""
+    node.seconds = _SHORT_WAIT_SECONDS + sum(filter(None, map(keys.seconds_to_wait, steps))) + 10
+    presses = [step for step in steps if keys.seconds_to_wait(step) is None]
+    hurried = [
+        f"wait {min(seconds, _SHORT_WAIT_SECONDS)}" if (seconds := keys.seconds_to_wait(step)) else step
+        for step in steps
+    ]
+    for attempt in (presses, hurried, steps):
+        if (
+            len(attempt) < _LONGEST_START
+            and (wait := wait_to_arrive(trials, tuple(attempt), node)) is not None
+        ):
+            return (*attempt, *wait)
+    return tuple(steps[:_LONGEST_START])
+
+
+class _Replaying(Session):
+    """A session in which every frame has the person's input, also while play has stopped."""
+
+    def __init__(self, run: Run, rules: Rules, inputs: list[Input]) -> None:
+        super().__init__(run, rules)
+        self._inputs, self.frames = inputs, 0
+
+    def advance(self, held: Input) -> None:
+        super().advance(self._inputs[self.frames] if self.frames < len(self._inputs) else NO_INPUT)
+        self.frames += 1
+
+
+def result_of(trials: Trials, recorded: Recorded) -> tuple[float, float, bool] | None:
+    """Return a recorded game's score, its seconds and whether it was won; None if it was left unfinished."""
+
+    def play(run: Run, trial: Trial) -> None:
+        for held in recorded.trial.lead_in:
+            run.step(held)
+        session = _Replaying(run, trials.rules, recorded.trial.inputs)
+        session.take_over()
+        while session.frames < len(recorded.trial.inputs) and not session.is_over:
+            session.step(NO_INPUT)
+        trial.inspected = (session.score, session.seconds, session.has_won) if session.is_over else None
+
+    launch = replace(
+        trials.rules.launch(), pause_before=frozenset()
+    )  # a pause would put the input out of step
+    return trials.run(play, recorded.trial.seed, launch).inspected

@@ -1,0 +1,111 @@
+"""Choosing what measures how well a game was played: its points, its stage, a win, or the time survived."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from balance.understanding import given
+from balance.understanding.counters import Counter, Counters
+from balance.understanding.ending.assembly import Endings
+from balance.understanding.ending.outcomes import is_reached
+from balance.understanding.evidence import Evidence
+from balance.understanding.rules import SECONDS, WON
+from balance.understanding.trials import Trial
+
+_CONTINUOUS_SHARE = 0.1  # of frames; a score that rises in more has its step given per second
+_MOST_CANDIDATES = 3
+
+
+@dataclass(frozen=True)
+class Counts:
+    """The numbers of a game that its rules need, as proposed or as its spec gives them."""
+
+    all: Counters
+    points: Counter | None
+    stage: Counter | None
+    rival: Counter | None  # the opponent's score
+    lives: tuple[str, ...]
+    is_kept_score: bool  # whether the points are surely kept from the start of a game to its end
+
+
+def propose_counts(evidence: Evidence, given_score: str | None) -> Counts:
+    """Return the likeliest points, stage and lives. `given_score` is the user's score, if they gave one."""
+    trials, numbers = evidence.trials, evidence.counters()
+    points, stage = numbers.points or next(iter(numbers.counts), None), numbers.stage
+    if given_score is not None:
+        points = given.counter_of(trials, given_score, evidence.lengths(more=2))
+    if trials.project.spec.stage is not None:
+        stage = given.counter_of(trials, trials.project.spec.stage, evidence.lengths(more=2))
+    rival = numbers.rival_of(points) if points else None
+    lives = (*numbers.lives([points, stage, rival]), *([f"-{rival.expression}"] if rival else []))
+    is_kept = bool(points and (given_score or numbers.points or numbers.is_ever_shown(points)))
+    return Counts(numbers, points, stage, rival, lives, is_kept)
+
+
+def choose_score(
+    evidence: Evidence, counts: Counts, endings: Endings, given_score: str | None, recorded: bool
+) -> Counter | None:
+    """Set the rules' score, or ask for it. Return its counter; None for a win or the time survived.
+
+    If the game was `recorded`, the last natural trial is a person's, in which any true score has risen.
+    """
+    trials, points, stage = evidence.trials, counts.points, counts.stage
+    otherwise = stage.expression if stage else WON if trials.rules.can_be_won else SECONDS
+    if given_score is None and counts.all.points is None:
+        points, doubt = _unnamed_points(
+            counts, endings, otherwise, evidence.natural[-1] if recorded else None
+        )
+        if doubt:
+            others = [each.expression for each in counts.all.counts[:_MOST_CANDIDATES]]
+            choices = dict.fromkeys([*others, otherwise, WON if trials.rules.can_be_won else otherwise])
+            trials.ask("score", f"{doubt} What measures how well it was played?", *choices)
+    score = given_score or (points.expression if points else otherwise)
+    counter = points or (stage if stage and score == stage.expression else None)
+    trials.update(score=score, score_step=_usual_gain(counter, evidence) if counter else 1.0)
+    return counter
+
+
+def _unnamed_points(
+    counts: Counts, endings: Endings, otherwise: str, recorded: Trial | None
+) -> tuple[Counter | None, str]:
+    """Return the count that serves as the score of a game with none of that name, and any reason to doubt it."""
+    numbers, points = counts.all, counts.points
+    has_aim = otherwise != SECONDS
+    if points and has_aim and not counts.is_kept_score:
+        points = None
+    if points and not (numbers.is_earned(points) or _leads_to_win(points, endings)):
+        shown = [each for each in numbers.counts if each.is_shown]
+        if recorded and (risen := [each for each in shown if np.nanmax(each.series[recorded]) > each.first]):
+            return risen[0], ""
+        if has_aim and not points.is_shown:
+            points = None
+        elif has_aim or len({each.steps.tobytes() for each in shown}) > 1 or not points.rises:
+            return points, "It keeps no number that is called a score."
+    if not points and numbers.names_unread_score():
+        return None, "Its code adds to a score, but that was not found in play."
+    if not points and not has_aim and not _is_about_surviving(endings, recorded):
+        return None, "It has no score, and trial play did not show that the aim is to survive."
+    return points, ""
+
+
+def _leads_to_win(count: Counter, endings: Endings) -> bool:
+    wins = (endings.outline.facts[probe.block] for probe, kind in endings.verdicts.items() if kind == "won")
+    return any(is_reached(test, [count.name]) for block in wins for test in block.holds)
+
+
+def _is_about_surviving(endings: Endings, recorded: Trial | None) -> bool:
+    idle = endings.natural[0]
+    moves_by_itself = not all(frame.is_still for frame in idle.frames[3 : endings.stops.first_stop(idle)])
+    was_lost = "lost" in endings.verdicts.values() or bool(recorded and endings.stops.has_stop(recorded))
+    return endings.stops.has_stop(idle) or (
+        moves_by_itself and (was_lost or endings.trials.project.spec.over is not None)
+    )
+
+
+def _usual_gain(score: Counter, evidence: Evidence) -> float:
+    natural = Counter(score.expression, {trial: score.series[trial] for trial in evidence.natural})
+    steps = natural.steps if natural.rises else score.steps
+    if not len(gains := steps[steps > 0]):
+        return 1.0
+    is_continuous = natural.rises and len(gains) > _CONTINUOUS_SHARE * sum(map(len, evidence.games))
+    return float(np.median(gains) / (evidence.trials.rules.frame_seconds if is_continuous else 1))
