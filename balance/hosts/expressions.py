@@ -127,4 +127,5 @@ def _is_allowed(node: ast.AST) -> bool:
     if isinstance(node, ast.Call) and (node.args or node.keywords):
         return isinstance(node.func, ast.Name) and node.func.id in _FUNCTIONS
     name = getattr(node, "attr", None) or getattr(node, "id", "")
-    return isinstance(node, _SYNTAX) and not name.startswith("__")
+    is_a_function = isinstance(node, ast.Name) and name == "__init__"  # whose locals may be read
+    return isinstance(node, _SYNTAX) and (is_a_function or not name.startswith("__"))

@@ -217,6 +217,14 @@ class Counters:
     @cached_property
     def counts(self) -> list[Counter]:
         """The rising counts that may serve as a score under another name, such as `coins`, the likeliest first."""
+        found = [each for each in self._rising if self.is_earned(each) or self.is_ever_shown(each)]
+        if not any(each.is_shown for each in found):
+            found += [number for label, number in self._drawn.items() if self._is_drawn_count(label, number)]
+        return sorted(found, key=lambda each: (self.is_earned(each), each.is_shown, each.rises), reverse=True)
+
+    @cached_property
+    def _rising(self) -> list[Counter]:
+        """The variables that start low and only rise, and are not named as anything but a count."""
         found = []
         for each in self.own:
             is_other = any(
@@ -224,26 +232,69 @@ class Counters:
                 for kind in (words.NOT_EARNED, words.STAGE, words.LIVES, words.NOT_THE_COUNT, _MOTION)
             )
             starts_low = each.first < _UNNAMED_START_LIMIT or each.first in each.steps
-            if not is_other and starts_low and self._can_rise(each) and self.never_lowered(each):
-                is_growth = _GROWING(each.name) and each.changes_rarely and each.rises
-                if is_growth or words.ACHIEVEMENT(each.name) or self.is_ever_shown(each):
-                    found.append(each)
-        for label, number in self._drawn.items():
-            is_spent = any(change.sign < 0 for _, change in self._outline.changes_of(label))
-            is_other = is_spent or words.NOT_EARNED(label) or words.STAGE(label) or words.LIVES(label)
-            if number.rises and number.only_rises and (number.first == 0 or _GROWING(label)) and not is_other:
-                if not any(each.is_shown for each in found):
-                    found.append(number)
-        return sorted(found, key=lambda each: (self.is_earned(each), each.is_shown, each.rises), reverse=True)
+            if (
+                (not is_other or self._is_labelled_earned(each))
+                and starts_low
+                and self._can_rise(each)
+                and self.never_lowered(each)
+            ):
+                found.append(each)
+        return found
 
-    def is_earned(self, count: Counter) -> bool:
-        """Return whether a count's name, or its label on the screen, is that of something achieved."""
-        alike = (
+    def _is_drawn_count(self, label: str, number: Counter) -> bool:
+        is_spent = any(change.sign < 0 for _, change in self._outline.changes_of(label))
+        is_other = is_spent or words.NOT_EARNED(label) or words.STAGE(label) or words.LIVES(label)
+        return number.rises and number.only_rises and (number.first == 0 or _GROWING(label)) and not is_other
+
+    @cached_property
+    def unexplained(self) -> list[Counter]:
+        """The counts that are never shown, and rise now and then only when the game is played."""
+        return [
+            each
+            for each in self._rising
+            if each not in self.counts and each.first == 0 and each.changes_rarely and self.needs_play(each)
+        ]
+
+    def needs_play(self, count: Counter) -> bool:
+        """Return whether a count rose, but neither in idle play nor merely because something was pressed."""
+        adding = [name for name, change in self._outline.changes_of(count.name) if change.sign > 0]
+        facts = self._outline.facts
+        conditions = [
+            next((facts[b] for b in (name, *self._outline.ancestors(name)) if facts[b].holds), None)
+            for name in adding
+        ]
+        counts_presses = any(
+            each and each.handles_input and "collid" not in each.header for each in conditions
+        )
+        idle = next(iter(count.series.values()))
+        return count.rises and not counts_presses and not (idle > count.first).any()
+
+    def _is_labelled_earned(self, count: Counter) -> bool:
+        """Return whether a count is shown after a label such as `Hits`, in play or once play has stopped."""
+        labels = self._outline.labels_of(count.name)
+        labels += [
             label
             for label, number in self._drawn.items()
             if count.rises and np.array_equal(number.steps, count.steps)
+        ]
+        for trial, values in count.series.items():
+            if len(values) < len(trial.frames) and values[-1] > max(count.first, 1):
+                strings = trial.frames[min(len(values) + 2, len(trial.frames) - 1)].strings
+                labels += [
+                    label
+                    for text in strings
+                    for label in labels_in(text)
+                    if number_in([text], label) == values[-1]
+                ]
+        return any(
+            (words.ACHIEVEMENT(label) or words.SCORE(label)) and not words.NOT_THE_COUNT(label)
+            for label in labels
         )
-        return _GROWING(count.name) or any(map(words.ACHIEVEMENT, (count.name, *alike)))
+
+    def is_earned(self, count: Counter) -> bool:
+        """Return whether a count's name, or its label on the screen, is that of something achieved."""
+        is_growth = _GROWING(count.name) and count.changes_rarely and count.rises
+        return is_growth or words.ACHIEVEMENT(count.name) or self._is_labelled_earned(count)
 
     @cached_property
     def stage(self) -> Counter | None:

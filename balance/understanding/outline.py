@@ -82,6 +82,16 @@ class Outline:
         shows = re.compile(rf"(str\(|\{{|format\(|% ?\(?)[^}}]{{0,30}}\b{re.escape(variable)}\b")
         return any(shows.search(code) for block in self.facts.values() for code in block.code)
 
+    def labels_of(self, variable: str) -> list[str]:
+        """Return the words that the source puts before a variable when it shows it, such as `Hits`."""
+        labelled = re.compile(
+            rf"([^\W\d][\w ]*)[:=\s]*(?:\{{|' \+ str\(|(?:\{{\}}|%\w)'(?:\.format\(| % \(?))(?:int\()?[\w.]*\b{re.escape(variable)}\b"
+        )
+        codes = (
+            code for block in self.facts.values() if block.strings for code in block.code if variable in code
+        )
+        return [label for code in codes for label in labelled.findall(code)]
+
     def _find_gates(self) -> None:
         for name in self._core:
             if (block := self.facts[name]).is_loop or (
@@ -150,7 +160,14 @@ class Outline:
         block = self.facts[name]
         changes = [change for each in self.reach(name) for change in each.changes if change.name in counters]
         feeds_gate = block.leaves and block.function in self._gate_functions
-        weight = max(self._effect(name), TURNING if changes or feeds_gate else 0)
+        weight = max(
+            self._effect(name),
+            TURNING
+            if changes
+            or feeds_gate
+            or any(words.is_cleared(test) and not words.LIVES(test) for test in block.holds)
+            else 0,
+        )
         is_stage = any(words.STAGE(change.name) for change in changes)
         return weight + 2 * is_stage + bool(weight and not block.reads.isdisjoint(counters))
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from balance.understanding import given
 from balance.understanding.counters import Counter, Counters
+from balance.understanding.ending import tests
 from balance.understanding.ending.assembly import Endings
 from balance.understanding.ending.outcomes import is_reached
 from balance.understanding.evidence import Evidence
@@ -56,7 +57,9 @@ def choose_score(
             counts, endings, otherwise, evidence.natural[-1] if recorded else None
         )
         if doubt:
-            others = [each.expression for each in counts.all.counts[:_MOST_CANDIDATES]]
+            others = [
+                each.expression for each in (counts.all.counts or counts.all.unexplained)[:_MOST_CANDIDATES]
+            ]
             choices = dict.fromkeys([*others, otherwise, WON if trials.rules.can_be_won else otherwise])
             trials.ask("score", f"{doubt} What measures how well it was played?", *choices)
     score = given_score or (points.expression if points else otherwise)
@@ -77,15 +80,30 @@ def _unnamed_points(
         shown = [each for each in numbers.counts if each.is_shown]
         if recorded and (risen := [each for each in shown if np.nanmax(each.series[recorded]) > each.first]):
             return risen[0], ""
-        if has_aim and not points.is_shown:
+        if has_aim and not (points.is_shown and numbers.needs_play(points)):
             points = None
-        elif has_aim or len({each.steps.tobytes() for each in shown}) > 1 or not points.rises:
+        elif len({each.steps.tobytes() for each in shown}) > 1 or not points.rises:
             return points, "It keeps no number that is called a score."
     if not points and numbers.names_unread_score():
         return None, "Its code adds to a score, but that was not found in play."
+    if not points and not has_aim and numbers.unexplained:
+        return None, "It counts something, but does not show it."
     if not points and not has_aim and not _is_about_surviving(endings, recorded):
-        return None, "It has no score, and trial play did not show that the aim is to survive."
+        return None, "" if _asks_for_win(
+            endings
+        ) else "It has no score, and nothing shows that the aim is to survive."
     return points, ""
+
+
+def _asks_for_win(endings: Endings) -> bool:
+    """Ask which ending is a win, if there are some of which nothing says. Return whether there are."""
+    unknown = [
+        tests.ran(endings.outline, probe.block) for probe, kind in endings.verdicts.items() if not kind
+    ]
+    if unknown:
+        question = "It has no score, and nothing says whether its endings are wins or losses. When is it won?"
+        endings.trials.ask("won", question, *unknown[:_MOST_CANDIDATES], False)
+    return bool(unknown)
 
 
 def _leads_to_win(count: Counter, endings: Endings) -> bool:

@@ -258,7 +258,8 @@ def all_variables(run: Run) -> dict[str, Any]:
     found = {}
     for name in list(iter(run.frame.variables)):
         with suppress(*expressions.UNREADABLE):
-            found[name] = run.frame.variables[name]
+            if not re.search(r"\b__(?!init__\.)", name):  # which no expression may name
+                found[name] = run.frame.variables[name]
     return found
 
 

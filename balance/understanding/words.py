@@ -81,7 +81,7 @@ OVER = Words(
 WON = Words(
     r"you ?(have |ve |are the )?(win|wins|won|winner|escaped|beat)|(^|the )player (wins|won)|victor(y|ia|ious)"
     r"|congrat\w*|^winner$|^win$|game (won|clear\w*|complete\w*)|ganaste|has ganado|venceu|ganhou|vitoria"
-    r"|parabens|felici\w+|gagne|victoire|gewonnen|hai vinto|wygra\w+|kazandin\w*|побед\w*|выигр\w*|перемог\w*",
+    r"|parabens|felici\w+|gagne|victoire|gewonnen|hai vinto|wygra\w+|zwyciestwo|gratul\w+|kazandin\w*|побед\w*|выигр\w*|перемог\w*",
     "胜利|勝利|你赢|恭喜|ゲームクリア|승리",
 )
 LOST = Words(
@@ -105,7 +105,7 @@ INTERLUDE = Words(
 )
 TARGETS = Words(  # what a player clears away
     r"bricks?|blocks?|enem\w+|aliens?|invaders?|monsters?|zombies?|asteroids?|boss|targets?|coins?|dots?|pellets?"
-    r"|foods?|gems?|cards?|tiles?|pairs?|bubbles?|ladrillos|briques"
+    r"|foods?|gems?|cards?|tiles?|pairs?|bubbles?|ladrillos|briques|inimigos|ennemis|gegner"
 )
 GOAL = Words(
     r"goal|door|exit|flag|finish\w*|treasure|portal|princess|meta|trophy|destination|end (x|y|pos\w*|point|cell)"
@@ -139,6 +139,13 @@ PAUSED = Words(r"^(game )?paused?$|^pausa\w*$|^пауза$")
 CHEAT = Words(
     r"cheat\w*|debug\w*|god ?mode|god|for test\w*|truc+o|trampa|triche\w*|trapaca|schummel\w*|чит", "作弊"
 )
+
+
+def is_cleared(test: str) -> bool:
+    """Return whether a condition says that nothing is left to clear away, or that the opponent has no health."""
+    is_about_targets = TARGETS(test) or (OTHER_SIDE(test) and LIVES(test))
+    is_empty = re.search(r"^not (len\()?[\w.]+(\.sprites\(\))?\)?$|(== 0|<= 0|< 1|== \[\])$", test)
+    return is_about_targets and bool(is_empty) and not re.search(r" or |\b[xy]\b|rect|timer|cooldown", test)
 
 
 def is_count(text: str) -> bool:

@@ -1,5 +1,6 @@
 """Finding the pygame script that `--game` names: a file, a folder, a module, or a TOML spec."""
 
+import re
 import sys
 from dataclasses import dataclass
 from importlib.machinery import PathFinder
@@ -42,8 +43,11 @@ def read(reference: str, score: str | None) -> Script:
     path = path.resolve()
     root = path.parent
     package: list[str] = []
-    if not is_file or "from ." in path.read_text("utf-8", "replace"):
-        while (root / "__init__.py").is_file() or (not package and path.name == "__main__.py"):
+    is_relative = bool(re.search(r"^from \.", path.read_text("utf-8", "replace"), re.MULTILINE))
+    if not is_file or is_relative:
+        while (root / "__init__.py").is_file() or (
+            not package and (is_relative or path.name == "__main__.py")
+        ):
             root, package = root.parent, [root.name, *package]
     name = path.parent.name if path.name in _ENTRY_FILES else path.stem
     entry = path.relative_to(root).as_posix()

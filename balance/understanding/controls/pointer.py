@@ -97,7 +97,7 @@ def _add_as_main_control(
     if is_button and has_keys:
         return _add_as_button(screen, controls)
     survey = Survey(screen, outline, controls)
-    is_a_paddle = len(followed) == 2
+    is_a_paddle = len(followed) == 2 and _tracks_pointer(screen, followed)
     if (
         screen.trials.code.reads_buttons
         and not is_a_paddle
@@ -113,6 +113,24 @@ def _add_as_main_control(
         if controls.mouse_moves and not is_a_paddle and survey.has_drags():
             controls.together += [f"click+{move}" for move in controls.mouse_moves]
     return None
+
+
+def _tracks_pointer(screen: Screen, directions: list[str]) -> bool:
+    """Return whether one thing goes a long way with the pointer, across or else down."""
+    size, axis = screen.trials.rules.size, 0 if "left" in directions else 1
+    first, then = (
+        screen.trial(mouse_at(size, 1, 1)),
+        screen.trial(mouse_at(size, 1, 4) if axis else mouse_at(size, 4, 1)),
+    )
+    last = min(screen.frames_of_play(first), screen.frames_of_play(then)) - 1
+    before, after = set(first.frames[last].things), set(then.frames[last].things)
+    pairs = ((one, other) for one in before - after for other in after - before if one.call == other.call)
+    return any(
+        other.centre[axis] - one.centre[axis] > size[axis] / 20
+        and one.colour == other.colour
+        and one.area == other.area
+        for one, other in pairs
+    )
 
 
 def _add_as_button(screen: Screen, controls: Controls) -> None:

@@ -15,8 +15,6 @@ from balance.understanding.trials import Trial, Trials
 
 _FOLLOWED_SECONDS = 3.0
 _FIRST_FRAMES = 4
-_OTHER_CALL = re.compile(r"(?<!len)(?<!sprites)(?<!any)\(")
-_EMPTIED = re.compile(r"^not \w|(== 0|<= 0|< 1|== \[\])$")
 _REACHED = re.compile(r"^(.+?) (>=|==|>) (?!0$)")
 
 
@@ -126,7 +124,9 @@ def verdict(
     conditions = outline.facts[probe.block].holds
     if any(words.LIVES(test) and not words.OTHER_SIDE(test) for test in conditions):
         return "lost"
-    if followed.has_advanced or any(_is_cleared(test) or is_reached(test, counters) for test in conditions):
+    if followed.has_advanced or any(
+        words.is_cleared(test) or is_reached(test, counters) for test in conditions
+    ):
         return "won"
     comments = " ".join(outline.facts[name].comments for name in outline.body(probe.block))
     if words.WIN_NAME(comments) != words.LOSS_NAME(comments):
@@ -136,17 +136,6 @@ def verdict(
     if any(map(words.TIME_LIMIT, conditions)):
         return "lost"
     return "lost" if followed.texts or "over" in outline.says(probe.block) else ""
-
-
-def _is_cleared(test: str) -> bool:
-    """Return whether a test says that nothing is left to clear away, or that the opponent has no health."""
-    is_about_targets = words.TARGETS(test) or (words.OTHER_SIDE(test) and words.LIVES(test))
-    return (
-        is_about_targets
-        and " or " not in test
-        and bool(_EMPTIED.search(test))
-        and not _OTHER_CALL.search(test)
-    )
 
 
 def is_reached(test: str, counters: Collection[str]) -> bool:
