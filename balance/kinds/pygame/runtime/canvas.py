@@ -17,6 +17,7 @@ Surface, Rect, ref = pygame.Surface, pygame.Rect, weakref.ref
 Drawn = tuple[str, type, Any, float, float, float, float]
 
 SPRITES = "||sprite|1"  # the call for all that a sprite group draws
+_NUMBERS = {int, float}
 _LINE = pygame.draw.line
 _WRITTEN = "||text|1"  # and for text that a font draws by itself
 _GROUPS = ("AbstractGroup", "RenderUpdates", "LayeredUpdates", "LayeredDirty")
@@ -89,18 +90,24 @@ class Canvas:
     """Records what a script draws on its window. The script's drawing calls are redirected to its methods.
 
     A layer is a large off-screen surface that is drawn on and then shown within one frame, as when a game
-    draws small and scales up. What was drawn on a layer is recorded where it ends up in the window.
+    draws small and scales up. What was drawn on a layer is recorded where it ends up in the window. A layer
+    that is filled and drawn anew in every frame may also be shown in the next frame.
     """
 
     def __init__(self, draws: bool) -> None:
         self.draws = draws
         self.screen: Any = None
+        self.zero_screen: Any = None  # the class of Pygame Zero's `screen`, in a game that has one
         self.drawn: list[Drawn] = []  # in the frame under way
         self.texts: list[Text] = []
         self.was_cleared = False
         self.repaints = 0  # how often a surface whose colour had been read was filled anew
         self._skipped: Any = None  # the screen, unless it is really drawn on
         self._layers: dict[Any, tuple[list[Drawn], list[Text]]] = {}
+        self._unshown: set[Any] = (
+            set()
+        )  # the large surfaces that were filled in this frame, and not yet shown
+        self._unshown_before: set[Any] = set()  # and those at the end of the last frame
         # By weak reference: the text that a surface is an image of, or the texts on it with their boxes.
         self._labels: dict[Any, str | list[Text]] = {}
         self._forget_label = partial(_forget, self._labels)
@@ -126,10 +133,11 @@ class Canvas:
 
     def discard(self) -> None:
         """Free the surfaces now, without waiting for the garbage collector to find reference cycles."""
-        self.screen = self._skipped = None
+        self.screen = self.zero_screen = self._skipped = None
         self.drawn, self.texts = [], []
         for table in (self._layers, self._labels, self._colours, self._blanks, self.hooks):
             table.clear()
+        self._unshown, self._unshown_before = set(), set()
 
     def take_frame(self) -> tuple[list[Drawn], list[Text]]:
         """Return all that was drawn since the last call."""
@@ -138,8 +146,14 @@ class Canvas:
         for layer, (_, texts) in self._layers.items():
             if texts:  # a panel that is made once and shown later
                 self.label(layer, texts)
-        self._layers.clear()
+        late = self._unshown & self._unshown_before  # a background that is made once is not among them
+        self._layers = {layer: lists for layer, lists in self._layers.items() if layer in late}
+        self._unshown, self._unshown_before = set(), self._unshown
         return frame
+
+    def is_layer(self, surface: Any) -> bool:
+        """Return whether showing a surface now would record what was drawn on it, rather than the surface."""
+        return surface in self._layers
 
     def label(self, surface: Any, text: str | list[Text]) -> None:
         """Remember that a surface is an image of this text, so that blitting it is recorded as text."""
@@ -204,8 +218,15 @@ class Canvas:
         self._record_blit(site, type(owner), target, *arguments, **keywords)
         return target.blit(*arguments, **keywords) if is_used or type(target) is not Skipped else None
 
-    def plain_blit(self, site: str, owner: Any, target: Any, source: Any, dest: Any) -> None:
-        """Record a `blit(source, dest)` whose result is unused: the fast path for the commonest call."""
+    def plain_blit(
+        self, site: str, owner: Any, target: Any, source: Any, dest: Any, this: Any = None
+    ) -> None:
+        """Record a `blit(source, dest)` whose result is unused: the fast path for the commonest call.
+
+        `this` is the `self` of the method that made the call.
+        """
+        if type(target) is self.zero_screen:
+            site, owner, target, source = target.resolve_blit(site, this, source)
         if target is self.screen:
             drawn, texts = self.drawn, self.texts
         elif isinstance(target, Surface) and target in self._layers:
@@ -214,7 +235,10 @@ class Canvas:
             return self.blit(site, owner, False, target, source, dest)
         if source in self._layers or type(source) is Skipped:
             return self.blit(site, owner, False, target, source, dest)
-        x, y = dest.topleft if type(dest) is Rect else _corner(dest)
+        if type(dest) is tuple and len(dest) == 2 and type(dest[0]) in _NUMBERS:
+            x, y = dest
+        else:
+            x, y = dest.topleft if type(dest) is Rect else _corner(dest)
         width, height = source.get_size()
         if ref(source) in self._labels:
             texts += _placed(self._labels[ref(source)], x, y, width, height)
@@ -225,10 +249,12 @@ class Canvas:
             target.blit(source, dest)
         return None
 
-    def unseen_blit(self, site: str, owner: Any, target: Any, source: Any, dest: Any) -> None:
+    def unseen_blit(
+        self, site: str, owner: Any, target: Any, source: Any, dest: Any, this: Any = None
+    ) -> None:
         """Handle a blit of an object that the agent does not observe, recording it only if it is text."""
         if target is not self.screen or self._layers or ref(source) in self._labels:
-            self.plain_blit(site, owner, target, source, dest)
+            self.plain_blit(site, owner, target, source, dest, this)
         elif self.draws:
             target.blit(source, dest)
 
@@ -257,6 +283,7 @@ class Canvas:
         elif source in self._layers and source is not target:
             x, y = (x, y) if area is None else (x - Rect(area).x, y - Rect(area).y)
             self._splice(lists, self._layers[source], x, y, 1, 1)
+            self._unshown.discard(source)
             if target is self._skipped and 4 * width * height >= 3 * target.get_width() * target.get_height():
                 pixels.skip(source)
             self.was_cleared = self.was_cleared or target is self.screen
@@ -318,6 +345,8 @@ class Canvas:
             if not (any(arguments[2:]) or keywords.get("special_flags")):  # which only tint what is there
                 self._labels.pop(ref(target), None)
                 self._layers.pop(target, None)
+                if target.get_width() * target.get_height() >= LEAST_LAYER:
+                    self._unshown.add(target)
         return target.fill(*arguments, **keywords) if is_used or type(target) is not Skipped else None
 
     def shape(
@@ -349,7 +378,8 @@ class Canvas:
     def transform(self, function: Any, source: Any, /, *arguments: Any, **keywords: Any) -> Any:
         if not isinstance(source, Surface):
             return function(source, *arguments, **keywords)
-        layer = self._layers.get(source) if self._layers else None
+        if layer := self._layers.get(source) if self._layers else None:
+            self._unshown.discard(source)
         if layer and function in (pygame.transform.scale, pygame.transform.smoothscale) and arguments:
             return self._scale_layer(function, source, *arguments, **keywords)
         result = pixels.transform(function, source, *arguments, **keywords)

@@ -10,7 +10,7 @@ from functools import lru_cache
 from types import CodeType
 from typing import Any, NamedTuple
 
-from balance.kinds.pygame.runtime import gfx_shapes
+from balance.kinds.pygame.runtime import gfx_shapes, picture_loaders
 from balance.kinds.pygame.runtime.source import Function, Source, assignments, bodies
 
 _SHAPES = {"rect", "circle", "aacircle", "ellipse", "arc", "polygon", "line", "aaline", "lines", "aalines"}
@@ -122,6 +122,7 @@ class _Rewriter(ast.NodeTransformer):
             self._loops[node.target.id] = ast.unparse(node.iter) if is_named else ""
         self._unused = node.value if isinstance(node, ast.Expr) else None
         openings = self._openings(node)
+        decorator = self._loader_decorator(node)
         self.generic_visit(node)
         if isinstance(node, ast.If) and self._hooks.marked is None:
             node.test = self._forcible(node)
@@ -129,8 +130,24 @@ class _Rewriter(ast.NodeTransformer):
             body[:] = [line for statement in body for line in (*self._marks(statement), statement)]
         for body, hook in openings:
             body.insert(0, _statement(hook, node))
+        if decorator:
+            node.decorator_list.append(decorator)  # type: ignore[attr-defined]
         del self._scope[len(self._scope) - is_definition :]
         return node
+
+    def _loader_decorator(self, node: ast.AST) -> ast.Call | None:
+        """Return the decorator that remembers a picture loader's results; None for any other statement."""
+        if not isinstance(node, ast.FunctionDef) or len(self._scope) > 1:
+            return None
+        if not (names := picture_loaders.outside_names(node)):
+            return None
+        source, parts = self._source, list(ast.walk(node))
+        blocks = {source.name_at(part) for part in parts if isinstance(part, ast.stmt)}
+        places = {place_of(source.label, part) for part in parts if isinstance(part, ast.expr)}
+        if blocks & self._hooks.pauses:
+            return None
+        swept = places & self._hooks.values
+        return _call("loader", names, tuple(sorted(swept)), tuple(sorted(blocks)), like=node)
 
     def _forcible(self, branch: ast.If) -> ast.expr:
         """Return the test of an `if`, changed so that `Run.force` can send it either way."""
@@ -197,7 +214,8 @@ class _Rewriter(ast.NodeTransformer):
         is_plain = len(call.args) == 2 and not call.keywords and ast.Starred not in map(type, call.args)
         if name == "blit" and is_plain and not is_used:
             hook = "unseen_blit" if is_unseen else "plain_blit"
-            return _call(hook, *site, _holder(call), *call.args, **rest)
+            this = [ast.Name("self", ast.Load())] if self._is_in_method() else []
+            return _call(hook, *site, _holder(call), *call.args, *this, **rest)
         if name not in self._shapes:
             return _call(name, *site, is_used, _holder(call), *call.args, **rest)
         if is_unseen:
@@ -226,12 +244,15 @@ class _Rewriter(ast.NodeTransformer):
             for subject in subjects
             if isinstance(subject, ast.Attribute) and isinstance(subject.value, ast.Name)
         ]
-        function = self._scope[-1] if self._scope else None
-        if isinstance(function, Function) and [arg.arg for arg in function.args.args[:1]] == ["self"]:
+        if self._is_in_method():
             owners.append("self")
         owner = ast.Name(owners[0], ast.Load()) if owners else ast.Constant(None)
         words = self._words_for(subjects[0]) if subjects else ""
         return self._named_site(f"{name} {words[:40].replace('|', '')}".strip()), owner
+
+    def _is_in_method(self) -> bool:
+        function = self._scope[-1] if self._scope else None
+        return isinstance(function, Function) and [arg.arg for arg in function.args.args[:1]] == ["self"]
 
     def _words_for(self, subject: ast.expr) -> str:
         """Return a name for a drawn object: `enemies` within `for e in enemies`, else its variable's name."""

@@ -36,6 +36,7 @@ from balance.kinds.pygame.runtime.canvas import Canvas, Drawn, Text
 from balance.kinds.pygame.runtime.event_loop import EventLoops, RunningLoop
 from balance.kinds.pygame.runtime.modules import Modules
 from balance.kinds.pygame.runtime.pacing import Pacer
+from balance.kinds.pygame.runtime.picture_loaders import Loaders
 from balance.kinds.pygame.runtime.rewrite import Hooks
 from balance.kinds.pygame.runtime.zero import calls
 from balance.kinds.pygame.spec import Script
@@ -161,6 +162,7 @@ class ScriptRun:
         hooks |= {"piece": self.input.expect_piece, "forced": self.forced, "force": self._force}
         hooks["collidepoint"] = self._collidepoint
         hooks["turn"] = self._turn
+        hooks["loader"] = Loaders(self.canvas, self.hits, self.forced, values).decorator
         terminal = {"print": _print, "input": lambda *_: "1", "exit": _exit, "quit": _exit}
         own = {f"_balance_{name}": hook for name, hook in hooks.items()}
         return self.canvas.hooks | self.input.threads.hooks | own | terminal

@@ -58,6 +58,8 @@ class Screen:
     def __init__(self, surface: Any) -> None:
         self.surface, self.draw = surface, SurfacePainter(self)
         self.width, self.height = surface.get_size()
+        self._sites: dict[str, str] = {}  # for each that the rewritten script gives
+        calls.canvas().zero_screen = Screen
 
     def bounds(self) -> ZRect:
         return ZRect(0, 0, self.width, self.height)
@@ -71,7 +73,19 @@ class Screen:
     def blit(self, image: Any, pos: Any) -> None:
         """Draw a surface, or the image of this name, with its top left at `pos`."""
         site, owner = calls.caller(True)
+        calls.canvas().plain_blit(*self.resolve_blit(site, owner, image, is_named=True), pos)
+
+    def resolve_blit(
+        self, site: str, owner: Any, image: Any, is_named: bool = False
+    ) -> tuple[str, Any, Any, Any]:
+        """Return the site, owner, target and picture to record for a blit.
+
+        Unless `is_named`, `site` is the rewritten script's. Its name here is looked up only once, since a map
+        is hundreds of blits a frame.
+        """
+        if not is_named:
+            site = self._sites.get(site) or self._sites.setdefault(site, calls.caller()[0])
         if isinstance(image, str):
             owner = calls.owner_of_image(image) if owner is None else owner
-            image = loaders.images.load(image)
-        calls.canvas().plain_blit(site, owner, self.surface, image, pos)
+            image = loaders.images.cache.get(image) or loaders.images.load(image)
+        return site, owner, self.surface, image
