@@ -41,6 +41,7 @@ class HostSpec(files.Spec):
     title: str | None = None
     folder: str | None = None
     args: list[str] = Field(default_factory=list, max_length=100)
+    answers: list[str] = Field(default_factory=list, max_length=100)
     start: list[str] | None = Field(None, max_length=100)
     actions: list[str] | None = Field(None, min_length=1, max_length=2000)
     score: str | None = Field(None, max_length=1000)

@@ -91,6 +91,11 @@ def _best_proposal(trials: Trials, recorded: Recorded | None) -> Proposal:
         tried.append(proposal := propose(screen, recorded.trial if recorded else None))
         if proposal.is_the_game or is_given:
             return proposal
+    if len(trials.crashes) > 1 and len({each.error for each in trials.crashes}) == 1:
+        raise trials.failure(
+            f"{trials.project.name} failed with {trials.crashes[0].error} on the way from its menu",
+            trials.crashes[0],
+        )
     best = max(tried, key=lambda proposal: len(proposal.rules.actions) > 1)
     if (not best.questions or len(tried) > 1 or best.screen.prompts) and all(
         each.key != "start" for each in best.questions

@@ -207,7 +207,9 @@ def _states_in(block: BlockFacts) -> set[str]:
         test for whole in block.holds for test in whole.split(" or ") if not re.search(r"[<>]|collid", test)
     )
     tested = (re.split(r" (?:==|!=|in|not in|is) ", test.removeprefix("not "))[0] for test in tests)
-    return {words.last_name(path) for path in tested if re.search(r"[^\W\d]", path)} & block.reads
+    return {
+        words.last_name(path) for path in tested if re.fullmatch(r"[\w.]*[^\W\d]\w+(\(.*\)|\['\w+'\])?", path)
+    } & block.reads
 
 
 _ONLY_ASKS = words.Words(r"check\w*|is|has|test|detect|width|height|size")

@@ -75,7 +75,9 @@ def propose(screen: Screen, recorded: Trial | None) -> Proposal:
         trials.questions,
         controls,
         evidence.games,
-        is_the_game=lasts and (ends_by_itself or is_scored or is_told),
+        is_the_game=lasts
+        and bool(screen.core or not evidence.outline.facts)
+        and (ends_by_itself or is_scored or is_told),
         score_rose=score is None or score.rises,
         signs=signs if spec.over is None else [],
         evidence=_in_words(evidence, endings, score),

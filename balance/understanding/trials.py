@@ -102,6 +102,7 @@ class Trials:
         self.compares_pixels = False
         self.watched: list[str] = []  # the variables whose values are recorded
         self.questions: list[Question] = []
+        self.crashes: list[Trial] = []  # on the way through the menus
         self.most_turns = 0  # see `Launch`
         self.thrift = 1.0  # the share of their usual length that long trials of this game may have
         self._block_sets: dict[frozenset[str], frozenset[str]] = {}  # shared, since most frames' are equal

@@ -36,7 +36,11 @@ def look_of(frames: Sequence[Frame]) -> Look:
     """Return the look of the last few of these frames."""
     recent = frames[-LOOK_FRAMES:]
     marks = [frame.blocks.union(thing.site for thing in frame.things) for frame in recent]
-    return Look(frozenset.intersection(*marks), frozenset.union(*marks), words_in(recent))
+    steady, every = frozenset.intersection(*marks), frozenset.union(*marks)
+    takes_turns = (
+        len(marks) > 2 and marks[0] == marks[2] != marks[1] and 2 * len(steady) < len(every)
+    )  # two loops
+    return Look(every if takes_turns or not steady else steady, every, words_in(recent))
 
 
 @dataclass(eq=False)
@@ -110,7 +114,9 @@ class Walk:
         if self._runs == _MOST_RUNS or (self._runs and not left):
             return False
         self._runs += 1
-        self._trials.run(partial(self._walk, left[-1] if left else None), 0, COLOURLESS)
+        trial = self._trials.run(partial(self._walk, left[-1] if left else None), 0, COLOURLESS)
+        if trial.error:
+            self._trials.crashes.append(trial)
         return True
 
     def _walk(self, node: Node | None, run: Run, _: Trial) -> None:

@@ -69,7 +69,9 @@ NOT_THE_COUNT = Words(  # which rule a variable out, as in `score_to_win` or `le
     r"|initial|width|height|hiscore|topscore|bestscore|maxscore|mejor|meilleur|melhor|rekord|рекорд",
     "最高",
 )
-OTHER_SIDE = Words(r"enem\w*|oppon\w*|cpu|comput\w*|boss|aliens?|monsters?|rival|ai|ia|bot|dealer|npc")
+OTHER_SIDE = Words(
+    r"enem\w*|oppon\w*|cpu|comput\w*|boss|aliens?|monsters?|rival|ai|ia|bot|dealer|npc|inimig\w+|ennemi\w*|gegner"
+)
 OWN_SIDE = Words(r"player|user|hero|human|my|p 1|jugador|jogador|joueur|spieler")
 
 # Endings.

@@ -66,7 +66,13 @@ class UneditedGame(UserGame, TakesInput):
     @property
     def fingerprint(self) -> str:
         """A hash of the game's source and of the controls, score, ending and observation used to play it."""
-        facts = [self.sources, self.rules.model_dump(), self.source.spec.args, self.places, self.overrides]
+        facts = [
+            self.sources,
+            self.rules.model_dump(),
+            [*self.source.spec.args, *self.source.spec.answers],
+            self.places,
+            self.overrides,
+        ]
         return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:16]
 
     def _env(self, values: Values, render: bool = False) -> Any:

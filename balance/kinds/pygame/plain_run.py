@@ -15,10 +15,15 @@ from balance.workspace import current
 from balance.workspace.watching import unwatched
 
 _SECONDS = 4
+_ASKS = re.compile(r"(?<![\w.])(?<!def )input\(")
 
 
 def advice(script: Script, folder: str, error: BaseException | None) -> str:
     """Return advice on a script's error, after checking whether it also fails when run without balance."""
+    if not (isinstance(error, SyntaxError) or script.spec.answers) and _ASKS.search(
+        source_of(script.path, script.entry).text
+    ):
+        return 'It asks in the terminal, and was answered "1". In a spec, say what to type: answers = ["3"].'
     module = ["-m", f"{script.package}.{script.path.stem}"] if script.package else [str(script.path)]
     if not isinstance(error, SyntaxError) and _needs_zero(script):
         if importlib.util.find_spec("pgzero") is None:

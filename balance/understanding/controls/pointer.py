@@ -39,11 +39,17 @@ def add_pointer(screen: Screen, outline: Outline, controls: Controls, avatar: Av
     if len(controls.moves) < 2:
         _add_as_main_control(screen, outline, controls, followed, clicks_act, is_aimed)
         return True
-    if avatar and (
-        _moves(avatar, screen.idle, hovering) or _moves(avatar, hovering, clicking)
-    ):  # as the keys do
-        controls.buttons += ["click"] if clicks_act and followed else []
-    elif clicks_act and not is_aimed:
+    steers = avatar and (_moves(avatar, screen.idle, hovering) or _moves(avatar, hovering, clicking))
+    if steers and not (clicks_act and followed):  # as the keys do
+        return True
+    if (
+        avatar is None
+        and code.reads_buttons
+        and not (clicks_act and followed)
+        and Survey(screen, outline, controls).add_places(least_buttons=3)
+    ):
+        return True
+    if clicks_act and not is_aimed:
         _add_as_button(screen, controls)
     elif clicks_act or (followed and avatar is None) or (followed and _turns(avatar, screen)):
         if clicks_act and not followed and _appears_at(here, clicking, hovering):
@@ -51,8 +57,7 @@ def add_pointer(screen: Screen, outline: Outline, controls: Controls, avatar: Av
             return has_buttons and bool(Survey(screen, outline, controls).add_places(least_buttons=2))
         controls.aims, controls.mouse_moves = True, mouse_moves(DIRECTIONS)
         controls.buttons += ["click"] if clicks_act else []
-    elif code.reads_buttons and avatar is None and clicking.frames[-1].buttons:
-        Survey(screen, outline, controls).add_places(least_buttons=2)
+
     return True
 
 

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -262,9 +263,14 @@ class Stops:
 
         return sorted((span for span in spans if not is_covered(span)), key=lambda span: span.first)
 
+    @cached_property
+    def _can_tell(self) -> bool:
+        """Whether the controls visibly do something as play begins. If not, their doing nothing says nothing."""
+        return self._responds(Span(next(iter(self._stopped)), 0, 1), _always)[0]
+
     def _stands(self, name: str, sign: Sign, trusted: bool = False) -> bool:
         """Return whether the controls do nothing while a sign holds. A `trusted` sign need only last."""
-        if name in self._judged:
+        if name in self._judged or not (trusted or self._can_tell):
             return False
         spans = self._uncovered(self._lasting_spans(sign, list(self._stopped)))
         passing = [span for span in spans if span.after < len(span.trial.frames) and not span.trial.forced]

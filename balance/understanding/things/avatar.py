@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 from balance.hosts.frame import Call, Frame, Position, Thing
+from balance.understanding import words
 from balance.understanding.screens import Screen
 from balance.understanding.things.colours import is_same_colour
 from balance.understanding.trials import PIXELS, Trial
@@ -45,7 +46,8 @@ def find_avatar(screen: Screen, presses: list[str]) -> Avatar | None:
         _file, _, rest_of_site = thing.site.partition("|")
         return bool(_AVATAR_NAME.search(rest_of_site + thing.owner)), len(alike), thing.area
 
-    return max(votes.values(), key=merit)[0] if votes else None
+    own = [alike for call, alike in votes.items() if not words.OTHER_SIDE(call[1])]
+    return max(own, key=merit)[0] if own else None
 
 
 def _first_to_move(screen: Screen, trial: Trial) -> list[Avatar]:

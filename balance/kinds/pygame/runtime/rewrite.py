@@ -92,6 +92,18 @@ def _surface_call(call: ast.Call, name: str) -> ast.Call:
     return call
 
 
+def _allow_own_size(cls: ast.ClassDef) -> None:
+    """Let a kind of surface set its own `width`, as pygame allows; in pygame-ce that is a fixed property."""
+    if "Surface" in map(last_name, cls.bases):
+        stored = {
+            n.attr for n in ast.walk(cls) if isinstance(n, ast.Attribute) and isinstance(n.ctx, ast.Store)
+        }
+        for name in sorted(stored & {"width", "height", "size"}):
+            cls.body.append(
+                ast.copy_location(ast.Assign([ast.Name(name, ast.Store())], ast.Constant(None)), cls)
+            )
+
+
 class _Rewriter(ast.NodeTransformer):
     def __init__(self, source: Source, hooks: Hooks) -> None:
         self._source, self._hooks = source, hooks
@@ -124,6 +136,8 @@ class _Rewriter(ast.NodeTransformer):
         openings = self._openings(node)
         decorator = self._loader_decorator(node)
         self.generic_visit(node)
+        if isinstance(node, ast.ClassDef):
+            _allow_own_size(node)
         if isinstance(node, ast.If) and self._hooks.marked is None:
             node.test = self._forcible(node)
         for body in bodies(node):

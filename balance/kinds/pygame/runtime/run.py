@@ -112,6 +112,8 @@ class ScriptRun:
         _freeze_libraries()
         _open.add(self)
         seed_globals(seed)
+        answers = script.spec.answers or ["1"]
+        self._answers = itertools.chain(answers, itertools.repeat(answers[-1]))
         self.is_finished = False
         self.exit_message = ""
         self.is_in_play = False  # from then on, a frame ends before each block of `Hooks.pauses`
@@ -163,7 +165,7 @@ class ScriptRun:
         hooks["collidepoint"] = self._collidepoint
         hooks["turn"] = self._turn
         hooks["loader"] = Loaders(self.canvas, self.hits, self.forced, values).decorator
-        terminal = {"print": _print, "input": lambda *_: "1", "exit": _exit, "quit": _exit}
+        terminal = {"print": _print, "input": lambda *_: next(self._answers), "exit": _exit, "quit": _exit}
         own = {f"_balance_{name}": hook for name, hook in hooks.items()}
         return self.canvas.hooks | self.input.threads.hooks | own | terminal
 

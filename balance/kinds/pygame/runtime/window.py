@@ -76,6 +76,8 @@ class Display:
             self.refuse(
                 InputError("The game draws with OpenGL, which cannot be followed. Write an Adapter for it.")
             )
+        if self.canvas.screen is None:  # some games need an event in their first frame, as a desktop sends
+            self.frames.send(pygame.event.Event(pygame.WINDOWSHOWN, window=None))
         self.is_closed = False
         self.frames.window_size = int(size[0]) or DESKTOP[0], int(size[1]) or DESKTOP[1]
         return self.canvas.open(self.frames.window_size)
