@@ -34,6 +34,7 @@ class Screen:
 
     trials: Trials
     start: tuple[str, ...]
+    launch: str = ""  # the last of those steps, if it is made in play, as to serve a ball
     _tried: dict[str, Trial] = field(default_factory=dict)
     _names: list[str] = field(default_factory=list)  # of all its variables
 

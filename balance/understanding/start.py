@@ -49,6 +49,7 @@ def propose_screens(trials: Trials) -> Iterator[Screen]:
             pass
         node = next((node for node in _ranked(walk.nodes) if node not in proposed), None)
         if node is None:
+            yield from [] if proposed else [Screen(trials, ())]  # on which the game fails, or ends
             return
         proposed.append(node)
         yield from map(_set_going, _screens_of(node, trials))
@@ -87,6 +88,10 @@ def _screens_of(node: Node, trials: Trials) -> Iterator[Screen]:
     starts: list[tuple[str, ...]] = []
     for each in (*node.ancestors, node):
         starts.append(_merged((*starts[-1], *_shortest_hop(trials, starts[-1], each))) if starts else ())
+        only_grows = each.share_lost(node.look) < CHANGED_SHARE and len(each.look.words - node.look.words) < 2
+        if each is not node and only_grows and _can_be_steered(steered := Screen(trials, starts[-1])):
+            yield steered
+            return
     screen = last = Screen(trials, starts.pop())
     while node.parent and _is_already_play(earlier := Screen(trials, starts.pop()), screen, node):
         node, screen = node.parent, earlier
@@ -214,7 +219,9 @@ def _set_going(screen: Screen) -> Screen:
     anywhere = ["click"] if screen.trials.code.reads_buttons and not screen.acting and not has_buttons else []
     for press in dict.fromkeys([*named, "space", "return", *screen.acting[:1], *anywhere]):
         if (press in screen.keys_to_try or press in (*named, *anywhere)) and _sets_going(screen, press):
-            going = Screen(screen.trials, (*screen.start, press))
+            going = Screen(
+                screen.trials, (*screen.start, press), launch=press if _can_be_steered(screen) else ""
+            )
             return screen if not screen.prompts and _is_a_move(screen, going, [press]) else going
     return screen
 

@@ -37,6 +37,9 @@ def find_controls(screen: Screen, outline: Outline, recorded: Sequence[Input] | 
         controls.clicks_are_unsure = not add_pointer(
             screen, outline, controls, find_avatar(screen, controls.moves)
         )
+        if screen.launch and screen.launch != "return" and screen.launch.split()[0] not in controls.actions():
+            controls.buttons.append(screen.launch.split()[0])
+            controls.undecided = [key for key in controls.undecided if key != screen.launch]
         if recorded is not None:
             _add_recorded(trials, controls, recorded)
     if "click" in controls.actions() and controls.steers_pointer:
