@@ -31,6 +31,7 @@ class BlockFacts(NamedTuple):
     holds: tuple[str, ...] = ()  # tests that are all true when it runs, such as `not paused`
     reads: frozenset[str] = frozenset()  # the last words of the variables that the condition tests
     is_loop: bool = False  # it is the body of a loop that has a condition
+    ends_loop: bool = False  # it follows such a loop, whose body counts as its parent
     handles_input: bool = False  # the condition tests keys, the mouse or the window's events
     keys: frozenset[str] = frozenset()  # that the condition names
     can_be_forced: bool = False  # see `Run.force`

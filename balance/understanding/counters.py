@@ -161,9 +161,8 @@ class Counters:
     def _can_rise(self, counter: Counter) -> bool:
         is_computed = any(not change.is_constant for _, change in self._outline.changes_of(counter.name))
         is_told = not self._outline.facts or counter.expression.endswith("()")
-        return counter.rises or (
-            counter.first == 0 and (is_told or is_computed or self._is_changed(counter, 1))
-        )
+        is_added_to = counter.first in (0, 1) and self._is_changed(counter, 1)
+        return counter.rises or is_added_to or (counter.first == 0 and (is_told or is_computed))
 
     def is_ever_shown(self, counter: Counter) -> bool:
         """Return whether a count was seen on the screen, or the source seems to put it there."""
@@ -277,15 +276,19 @@ class Counters:
             for label, number in self._drawn.items()
             if count.rises and np.array_equal(number.steps, count.steps)
         ]
+        at_ends = []
         for trial, values in count.series.items():
-            if len(values) < len(trial.frames) and values[-1] > max(count.first, 1):
+            if len(values) < len(trial.frames) and not trial.forced:
                 strings = trial.frames[min(len(values) + 2, len(trial.frames) - 1)].strings
-                labels += [
-                    label
-                    for text in strings
-                    for label in labels_in(text)
-                    if number_in([text], label) == values[-1]
-                ]
+                at_ends.append(
+                    {
+                        label
+                        for text in strings
+                        for label in labels_in(text)
+                        if number_in([text], label) == values[-1]
+                    }
+                )
+        labels += set.intersection(*at_ends) if at_ends and count.rises else []
         return any(
             (words.ACHIEVEMENT(label) or words.SCORE(label)) and not words.NOT_THE_COUNT(label)
             for label in labels
@@ -304,14 +307,19 @@ class Counters:
         ]
         named = [each for each in named if not _EQUIPMENT(each.expression) and "len(" not in each.expression]
         rising = [
-            each for each in named if each.rises or self._is_changed(each, 1) or self._follows_score(each)
+            each for each in named if each.rises or self._is_changed(each, 1) or self._is_computed(each)
         ]
         drawn = [number for label, number in self._drawn.items() if words.STAGE(label) and number.rises]
         best = max(rising, key=lambda each: (each.rises, each.is_shown, -len(each.expression)), default=None)
         return best if best and (best.rises or not drawn) else next(iter(drawn), None)
 
-    def _follows_score(self, counter: Counter) -> bool:
-        return any("//" in change.value for _, change in self._outline.changes_of(counter.name))
+    def _is_computed(self, counter: Counter) -> bool:
+        computed = [
+            change.value for _, change in self._outline.changes_of(counter.name) if not change.is_constant
+        ]
+        return any("//" in value for value in computed) or bool(
+            computed and any(map(words.STAGE, self._drawn))
+        )
 
     def lives(self, taken: list[Counter | None]) -> list[str]:
         """Return expressions that fall when the player loses a life. `taken` are counts known to be others."""
@@ -345,6 +353,19 @@ class Counters:
         changes = (np.nan_to_num(np.diff(values)) != 0 for values in counter.series.values())
         is_a_timer = any((changed[1:] & changed[:-1]).any() for changed in changes)
         return not is_a_timer and any(self._outline.weight(name) >= TURNING for name in reading)
+
+    @property
+    def unknown_labels(self) -> list[str]:
+        """The expressions for shown numbers whose labels do not say that they are a time, lives or the like."""
+        known = (words.NOT_EARNED, words.LIVES, words.MONEY)
+        return [
+            number.expression
+            for label, number in self._drawn.items()
+            if label
+            and not any(kind(label) for kind in known)
+            and len(number.steps) + (number.first in (0, 1))
+            and not words.is_prompt(label)
+        ]
 
     def names_unread_score(self) -> bool:
         """Return whether the source adds to something called a score, though no such variable was found."""

@@ -44,7 +44,7 @@ class Outline:
         plain = (
             child
             for child in self._children[name]
-            if self.facts[child].is_loop or not self.facts[child].holds
+            if self.facts[child].is_loop or self.facts[child].ends_loop or not self.facts[child].holds
         )
         return (name, *(block for child in plain for block in self.body(child)))
 
@@ -165,6 +165,7 @@ class Outline:
             TURNING
             if changes
             or feeds_gate
+            or (block.ends_loop and block.parent in self._core)
             or any(words.is_cleared(test) and not words.LIVES(test) for test in block.holds)
             else 0,
         )

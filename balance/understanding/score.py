@@ -60,7 +60,13 @@ def choose_score(
             others = [
                 each.expression for each in (counts.all.counts or counts.all.unexplained)[:_MOST_CANDIDATES]
             ]
-            choices = dict.fromkeys([*others, otherwise, WON if trials.rules.can_be_won else otherwise])
+            choices = dict.fromkeys(
+                [
+                    *(others or counts.all.unknown_labels[:_MOST_CANDIDATES]),
+                    otherwise,
+                    WON if trials.rules.can_be_won else otherwise,
+                ]
+            )
             trials.ask("score", f"{doubt} What measures how well it was played?", *choices)
     score = given_score or (points.expression if points else otherwise)
     counter = points or (stage if stage and score == stage.expression else None)
@@ -88,6 +94,8 @@ def _unnamed_points(
         return None, "Its code adds to a score, but that was not found in play."
     if not points and not has_aim and numbers.unexplained:
         return None, "It counts something, but does not show it."
+    if not points and not has_aim and numbers.unknown_labels:
+        return None, "It shows a number that may be its score."
     if not points and not has_aim and not _is_about_surviving(endings, recorded):
         return None, "" if _asks_for_win(
             endings

@@ -39,7 +39,7 @@ class Words:
 
 # Numbers that a game keeps.
 _STAGE = r"levels?|lvl|lev|stage|waves?|round|floor|nivel|niveau|livello|fase|poziom|runde|ronda|oleada|bolum"
-_STAGE += r"|seviye|taso|уровень|волна|рівень"
+_STAGE += r"|onda|etap|etapa|manche|welle|fala|dalga|seviye|taso|уровень|волна|рівень"
 SCORE = Words(
     r"\w*scores?|points|pts|puntos?|punta\w+|puntu\w+|punteggio|punti|punkt\w*|pont[ou]\w*|placar|skore?|puan"
     r"|wynik|pisteet|poang|poeng|pkt|marcador|очки|очков|сч[её]т|рахунок",

@@ -1,6 +1,7 @@
 """Playing long trials, and probes: short trials that force one branch of the game's code to see what it does."""
 
 import math
+import re
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
@@ -108,11 +109,13 @@ def play_probes(
 
 
 def _may_be_play(outline: Outline, name: str) -> bool:
-    return not any(
-        (words.NOT_PLAY(test) and not words.GOAL(test)) or words.CHEAT(test)
-        for test in outline.facts[name].holds
-        if not test.startswith("not ")
-    )
+    """Return whether a branch may be taken in play, unlike a pause, a cheat, or the way out of `while running`."""
+    block = outline.facts[name]
+    if block.ends_loop:
+        is_counted = any(change.sign for word in block.reads for _, change in outline.changes_of(word))
+        return is_counted or any(re.search(r"[<>]|collid|len\(", test) for test in block.holds)
+    tests = [test for test in block.holds if not test.startswith("not ")]
+    return not any((words.NOT_PLAY(test) and not words.GOAL(test)) or words.CHEAT(test) for test in tests)
 
 
 def _is_about(outline: Outline, name: str) -> tuple[bool, ...]:

@@ -203,7 +203,7 @@ class Stops:
         ran = sorted(
             {name for trial in self._stopped for name in trial.frames_of} - self._core - set(self.stopping)
         )
-        for name in ran:
+        for name in (name for name in ran if not facts[name].ends_loop):
             says = facts[name].holds and not facts[name].handles_input and outline.says(name)
             if says or (
                 facts[name].holds

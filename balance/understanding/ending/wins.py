@@ -146,7 +146,11 @@ class Wins:
                 probe.block == name and endings.stops.is_stopped_at_end(probe.trial)
                 for probe in endings.probes
             )
-            if (is_flag or stops) and not block.handles_input and outline.says(name) - {"over"} == {"won"}:
+            if (
+                (is_flag or stops)
+                and not (block.handles_input or block.ends_loop)
+                and outline.says(name) - {"over"} == {"won"}
+            ):
                 advances = any(
                     words.spaced(c.name) == stage
                     for each in outline.reach(name)

@@ -31,7 +31,20 @@ def key_names(words: Iterable[str]) -> set[str]:
 
 def facts_of(source: Source) -> dict[str, BlockFacts]:
     """Return the facts of each block of a file, by its name."""
-    return {name: _facts(source, block) for name, block in source.blocks.items()}
+    facts = {name: _facts(source, block) for name, block in source.blocks.items()}
+    for name, block in source.blocks.items():
+        loop = block.parent.statements[-1] if block.parent and block.parent.owner is block.owner else None
+        if (
+            isinstance(loop, ast.While)
+            and not facts[name].holds
+            and (body := source.name_at(loop.body[0])) in facts
+        ):
+            holds = tuple(_true_tests(loop.test, False))
+            if not isinstance(loop.test, ast.Constant):
+                facts[name] = facts[name]._replace(
+                    parent=body, holds=holds, reads=facts[body].reads, ends_loop=True, can_be_forced=True
+                )
+    return facts
 
 
 def _facts(source: Source, block: Block) -> BlockFacts:

@@ -4,6 +4,7 @@ The file itself is never changed. The hooks are named `_balance_...`, and are su
 """
 
 import ast
+import itertools
 import re
 from collections import Counter
 from functools import lru_cache
@@ -141,6 +142,10 @@ class _Rewriter(ast.NodeTransformer):
         if isinstance(node, ast.If) and self._hooks.marked is None:
             node.test = self._forcible(node)
         for body in bodies(node):
+            for loop, following in itertools.pairwise(body if self._hooks.marked is None else ()):
+                if isinstance(loop, ast.While) and not isinstance(loop.test, ast.Constant):
+                    goes_on = ast.UnaryOp(ast.Not(), self._is_forced(following, loop.test))
+                    loop.test = ast.copy_location(ast.BoolOp(ast.And(), [goes_on, loop.test]), loop.test)
             body[:] = [line for statement in body for line in (*self._marks(statement), statement)]
         for body, hook in openings:
             body.insert(0, _statement(hook, node))
@@ -165,15 +170,16 @@ class _Rewriter(ast.NodeTransformer):
 
     def _forcible(self, branch: ast.If) -> ast.expr:
         """Return the test of an `if`, changed so that `Run.force` can send it either way."""
-
-        def is_forced(body: list[ast.stmt]) -> ast.expr:
-            asks = _call("force", self._source.name_at(body[0]), like=branch.test)
-            return ast.BoolOp(ast.And(), [ast.Name("_balance_forced", ast.Load()), asks])
-
-        test = ast.BoolOp(ast.Or(), [is_forced(branch.body), branch.test])
+        test = ast.BoolOp(ast.Or(), [self._is_forced(branch.body[0], branch.test), branch.test])
         if branch.orelse:
-            test = ast.BoolOp(ast.And(), [ast.UnaryOp(ast.Not(), is_forced(branch.orelse)), test])
+            test = ast.BoolOp(
+                ast.And(), [ast.UnaryOp(ast.Not(), self._is_forced(branch.orelse[0], branch.test)), test]
+            )
         return ast.copy_location(test, branch.test)
+
+    def _is_forced(self, first: ast.stmt, like: ast.AST) -> ast.expr:
+        asks = _call("force", self._source.name_at(first), like=like)
+        return ast.BoolOp(ast.And(), [ast.Name("_balance_forced", ast.Load()), asks])
 
     def _openings(self, node: ast.AST) -> list[tuple[list[ast.stmt], str]]:
         """Return (body, hook name) for each loop or `except` body that must begin by calling a hook."""
