@@ -223,22 +223,35 @@ class Counters:
 
     @cached_property
     def _rising(self) -> list[Counter]:
-        """The variables that start low and only rise, and are not named as anything but a count."""
+        """The variables that start low and only rise all game, and are not named as anything but a count."""
         found = []
-        for each in self.own:
+        for each in (each for each in self.own if not words.NOT_EARNED(each.name)):
             is_other = any(
-                kind(each.name)
-                for kind in (words.NOT_EARNED, words.STAGE, words.LIVES, words.NOT_THE_COUNT, _MOTION)
+                kind(each.name) for kind in (words.STAGE, words.LIVES, words.NOT_THE_COUNT, _MOTION)
             )
             starts_low = each.first < _UNNAMED_START_LIMIT or each.first in each.steps
+            rises = starts_low and self._can_rise(each) and self.never_lowered(each)
             if (
-                (not is_other or self._is_labelled_earned(each))
-                and starts_low
-                and self._can_rise(each)
-                and self.never_lowered(each)
+                rises
+                and (not is_other or self._is_labelled_earned(each))
+                and not self._is_for_one_stage(each)
             ):
                 found.append(each)
         return found
+
+    def _is_for_one_stage(self, count: Counter) -> bool:
+        """Return whether the branch that begins the next stage sets a count to 0."""
+        if not self.stage:
+            return False
+        outline = self._outline
+        advancing = {
+            outline.branch_of(name) for name, change in outline.changes_of(self.stage.name) if change.sign > 0
+        }
+        return any(
+            outline.branch_of(name) in advancing
+            for name, change in outline.changes_of(count.name)
+            if change.value == "0"
+        )
 
     def _is_drawn_count(self, label: str, number: Counter) -> bool:
         is_spent = any(change.sign < 0 for _, change in self._outline.changes_of(label))
@@ -256,15 +269,13 @@ class Counters:
 
     def needs_play(self, count: Counter) -> bool:
         """Return whether a count rose, but neither in idle play nor merely because something was pressed."""
-        adding = [name for name, change in self._outline.changes_of(count.name) if change.sign > 0]
-        facts = self._outline.facts
-        conditions = [
-            next((facts[b] for b in (name, *self._outline.ancestors(name)) if facts[b].holds), None)
-            for name in adding
-        ]
-        counts_presses = any(
-            each and each.handles_input and "collid" not in each.header for each in conditions
+        outline = self._outline
+        adding = (
+            outline.facts[outline.branch_of(name)]
+            for name, change in outline.changes_of(count.name)
+            if change.sign > 0
         )
+        counts_presses = any(branch.handles_input and "collid" not in branch.header for branch in adding)
         idle = next(iter(count.series.values()))
         return count.rises and not counts_presses and not (idle > count.first).any()
 

@@ -68,6 +68,10 @@ class Outline:
         outermost = [name for name in among if among.isdisjoint(self.ancestors(name))]
         return sorted(outermost, key=lambda name: (-self.facts[name].lines, name))
 
+    def branch_of(self, name: str) -> str:
+        """Return the first block of the innermost branch that has this block; the block itself if none has."""
+        return next((block for block in (name, *self.ancestors(name)) if self.facts[block].holds), name)
+
     def is_used(self, name: str) -> bool:
         """Return whether anything calls the function that has this block."""
         function = self.facts[name].function

@@ -6,9 +6,9 @@ import numpy as np
 
 from balance.understanding import given
 from balance.understanding.counters import Counter, Counters
-from balance.understanding.ending import tests
 from balance.understanding.ending.assembly import Endings
 from balance.understanding.ending.outcomes import is_reached
+from balance.understanding.ending.wins import ask_for_win
 from balance.understanding.evidence import Evidence
 from balance.understanding.rules import SECONDS, WON
 from balance.understanding.trials import Trial
@@ -97,21 +97,10 @@ def _unnamed_points(
     if not points and not has_aim and numbers.unknown_labels:
         return None, "It shows a number that may be its score."
     if not points and not has_aim and not _is_about_surviving(endings, recorded):
-        return None, "" if _asks_for_win(
-            endings
-        ) else "It has no score, and nothing shows that the aim is to survive."
+        if ask_for_win(endings, "It has no score, and nothing says whether its endings are wins or losses."):
+            return None, ""
+        return None, "It has no score, and nothing shows that the aim is to survive."
     return points, ""
-
-
-def _asks_for_win(endings: Endings) -> bool:
-    """Ask which ending is a win, if there are some of which nothing says. Return whether there are."""
-    unknown = [
-        tests.ran(endings.outline, probe.block) for probe, kind in endings.verdicts.items() if not kind
-    ]
-    if unknown:
-        question = "It has no score, and nothing says whether its endings are wins or losses. When is it won?"
-        endings.trials.ask("won", question, *unknown[:_MOST_CANDIDATES], False)
-    return bool(unknown)
 
 
 def _leads_to_win(count: Counter, endings: Endings) -> bool:

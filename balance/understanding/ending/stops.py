@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -199,31 +199,20 @@ class Stops:
 
     def _learn_showing_blocks(self) -> None:
         """Accept blocks that run only while play has stopped, such as one that draws a game-over picture."""
-        facts, outline = self._outline.facts, self._outline
-        ran = sorted(
-            {name for trial in self._stopped for name in trial.frames_of} - self._core - set(self.stopping)
-        )
-        for name in (name for name in ran if not facts[name].ends_loop):
-            says = facts[name].holds and not facts[name].handles_input and outline.says(name)
-            if says or (
-                facts[name].holds
-                and not facts[name].handles_input
-                and facts[name].parent in self._core
-                and facts[name].reads & outline.gates
-            ):
-
-                def sign(trial: Trial, name: str = name) -> np.ndarray:
-                    return _running(trial, [name])
-
-                spans = self._lasting_spans(sign, list(self._stopped))
-                is_sure = bool(says) and "over" in says
-                if (
-                    self._uncovered(spans, is_small=not says)
-                    and not any(sign(t)[:2].any() for t in self._stopped)
-                    and self._stands(name, sign, trusted=is_sure)
-                ):
-                    self.stopping.append(name)
-                    self._accept(sign)
+        traces, outline = list(self._stopped), self._outline
+        for name in sorted(
+            {name for trial in traces for name in trial.frames_of} - self._core - set(self.stopping)
+        ):
+            block = outline.facts[name]
+            if not block.holds or block.handles_input or block.ends_loop or not (says := outline.says(name)):
+                continue
+            sign = partial(_running, blocks=[name])
+            is_new = self._uncovered(self._lasting_spans(sign, traces)) and not any(
+                sign(trial)[:2].any() for trial in traces
+            )
+            if is_new and self._stands(name, sign, trusted="over" in says):
+                self.stopping.append(name)
+                self._accept(sign)
 
     def _learn_missing_blocks(self) -> None:
         """Accept groups of play's blocks that stop together while the controls do nothing, the largest first."""

@@ -1,5 +1,6 @@
 """Finding how a game is won, as an expression for its spec."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -12,6 +13,16 @@ from balance.understanding.trials import all_blocks
 
 _MOST_TESTS = 4
 _CAUSE_SECONDS = 5.0  # between a branch and the stop that it leads to
+
+
+def ask_for_win(endings: Endings, reason: str) -> bool:
+    """Ask which ending is a win, if there are some of which nothing says. Return whether there are."""
+    unknown = [
+        tests.ran(endings.outline, probe.block) for probe, kind in endings.verdicts.items() if not kind
+    ]
+    if unknown:
+        endings.trials.ask("won", f"{reason} When is it won?", *unknown[:_MOST_TESTS], False)
+    return bool(unknown)
 
 
 @dataclass
@@ -32,10 +43,22 @@ class Wins:
             candidates = [f"text({tests.quoted(text)})" for text in sides[:_MOST_TESTS]]
             self.endings.trials.ask("won", question, *candidates, False)
             return None
+        if not found and self._has_last_stage():
+            ask_for_win(
+                self.endings, "It has a last stage, but nothing says which of its endings is the win."
+            )
         distinct: dict[str, str] = {}
         for test in found:
             distinct.setdefault(test.casefold(), test)
         return " or ".join(list(distinct.values())[:_MOST_TESTS]) or None
+
+    def _has_last_stage(self) -> bool:
+        """Return whether the source compares the stage with a number of stages."""
+        stage, facts = self.endings.stage, self.endings.outline.facts
+        tests_of_stage = (
+            test for block in facts.values() if stage and stage.name in block.reads for test in block.holds
+        )
+        return any(re.search(r"len\(|(?i:max|total|last|final)", test) for test in tests_of_stage)
 
     def _by_points(self) -> str | None:
         """Return the test of a win in a game for two sides, in which the higher score wins."""
