@@ -62,7 +62,7 @@ def propose(screen: Screen, recorded: Trial | None) -> Proposal:
     controls.choices = endings.choices
     score = choose_score(evidence, counts, endings, given_score, recorded is not None)
     _add_view(screen, controls, evidence)
-    finding.ask_about_clicks(trials, controls)
+    finding.ask_if_unsure(trials, controls)
     child.say_phase("Checking on fresh seeds")
     signs = endings.signs()
     lasts = verify.verify(evidence, endings, bool(signs) or "won" in endings.verdicts.values())
@@ -76,6 +76,7 @@ def propose(screen: Screen, recorded: Trial | None) -> Proposal:
         controls,
         evidence.games,
         is_the_game=lasts
+        and not verify.is_a_menu(screen, evidence)
         and bool(screen.core or not evidence.outline.facts)
         and (ends_by_itself or is_scored or is_told),
         score_rose=score is None or score.rises,

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pydantic import BaseModel, ConfigDict
 
 from balance.hosts import keys
-from balance.hosts.frame import Box
+from balance.hosts.frame import Box, Input, Position
 from balance.hosts.numbers import Number
 from balance.hosts.protocol import Launch
 
@@ -101,6 +101,14 @@ class Rules(_Frozen):
         """Whether an action moves the mouse."""
         actions = map(keys.action, self.actions)
         return any(action.position or action.target or action.direction != (0, 0) for action in actions)
+
+    def allowed(self, held: Input, pointer: Position) -> Input:
+        """Return an input less any click on a button that quits or pauses. `pointer` is where the mouse was."""
+        x, y = held.position or pointer
+        is_on_button = any(
+            0 <= x - left <= width and 0 <= y - top <= height for left, top, width, height in self.keep_out
+        )
+        return held._replace(held=held.held - keys.BUTTONS) if is_on_button else held
 
     def launch(self) -> Launch:
         """Return the settings for starting an episode, which for speed record only what these rules read."""

@@ -122,7 +122,7 @@ class Session:
     def step(self, held: Input) -> None:
         """Play a frame. If gameplay halts, as after a death, run on until it resumes or the game is over."""
         run = self.run
-        self.advance(self._kept_out(held) if self._rules.keep_out else held)
+        self.advance(self._rules.allowed(held, run.frame.pointer) if self._rules.keep_out else held)
         if not run.is_in_play and not run.frame.is_finished:  # the game may still be setting itself up
             self._frames_to_settle -= 1
             run.is_in_play = not self._frames_to_settle
@@ -146,11 +146,6 @@ class Session:
         self.seconds = (run.frame.now - self._started_at) / 1000
         if self._ending.longest_still is not None:
             self._notice_freezing()
-
-    def _kept_out(self, held: Input) -> Input:
-        point = (*(held.position or self.run.frame.pointer), 0, 0)
-        is_on_button = any(menus.contains(box, point) for box in self._rules.keep_out)
-        return held._replace(held=held.held - keys.BUTTONS) if is_on_button else held
 
     def _is_choosing(self) -> bool:
         """Return whether the game waits for a choice, which the player still has time to make."""
@@ -248,7 +243,7 @@ class Session:
         """Run on through a halt in gameplay; return whether the same game resumes, as after a lost life."""
         run, stopped_at = self.run, self.run.frame.now
         said: set[str] = set()
-        was_pressed = was_choosing = self._choosing_since < math.inf
+        was_pressed = is_a_pause = self._choosing_since < math.inf
         was_reset = is_marked = False
         pressing = self._resuming_presses(stopped_at)
         for frames in itertools.count():
@@ -258,7 +253,7 @@ class Session:
             was_reset |= is_resetting
             is_marked |= not run.frame.blocks.isdisjoint(self._ending.final)
             if frames and not (is_resetting or is_marked or run.frame.is_finished) and self._is_playing():
-                is_unaided = was_choosing or (
+                is_unaided = is_a_pause or (
                     not was_pressed
                     and (bool(self._resets) or frames < _SKIPPED_FRAMES or waited < _JUST_NOW_MS)
                 )
@@ -269,6 +264,7 @@ class Session:
             longest = _LONGEST_START_MS if is_loading else _LONGEST_STOP_MS
             if run.frame.is_finished or waited > longest or self._is_final(said, frames, is_marked):
                 break
+            is_a_pause = is_a_pause or any(map(words.PAUSED, self._unusual_texts()))
             was_pressed = was_pressed or waited > (_JUST_NOW_MS if self._asks_for_press() else _UNAIDED_MS)
             try:
                 self.advance(next(pressing) if was_pressed else NO_INPUT)
@@ -290,10 +286,13 @@ class Session:
             return False
         return is_marked or "over" in said
 
+    def _unusual_texts(self) -> list[str]:
+        return [
+            text for text in self.run.frame.strings if words.without_numbers(text) not in self._usual_texts
+        ]
+
     def _asks_for_press(self) -> bool:
-        texts = self.run.frame.strings
-        unusual = (text for text in texts if words.without_numbers(text) not in self._usual_texts)
-        return self.run.frame.is_waiting or any(map(words.is_prompt, unusual))
+        return self.run.frame.is_waiting or any(map(words.is_prompt, self._unusual_texts()))
 
     def _resuming_presses(self, stopped_at: float) -> Iterator[Input]:
         while True:

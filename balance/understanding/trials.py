@@ -181,9 +181,9 @@ class Trials:
                 trial.opening.append(self._recorded(run, keeps_things=False))
             if run.frame.is_finished:
                 return
-            for at, held in enumerate(_after(earlier.inputs[:count], inputs, run)):
+            for at, chosen in enumerate(_after(earlier.inputs[:count], inputs, run)):
                 run.force(trial.forced.get(at, ()))
-                run.step(held)
+                run.step(held := rules.allowed(chosen, run.frame.pointer) if rules.keep_out else chosen)
                 trial.inputs.append(held)
                 if at < count:
                     trial.frames.append(earlier.frames[at])

@@ -5,16 +5,19 @@ from functools import partial
 
 from balance.hosts import keys
 from balance.hosts.protocol import Run
+from balance.understanding import words
 from balance.understanding.ending.assembly import Endings
 from balance.understanding.ending.outcomes import Followed, WatchedSession
 from balance.understanding.evidence import Evidence
 from balance.understanding.inputs import Inputs, at_random, holding
+from balance.understanding.screens import Screen, words_in
 from balance.understanding.session import NotStarted
-from balance.understanding.trials import Trial, Trials
+from balance.understanding.trials import Trial, Trials, all_blocks, steady_blocks
 
 SEEDS = (10, 11, 12)  # the first game is idle
 _SECONDS, _AT_ONCE_SECONDS = 6.0, 0.3
 _STUCK_SECONDS = 4.0
+_LASTING_FRAMES, _BUSIER = 15, 2.0  # a screen that runs so many times as much code for so long is the game
 
 
 def verify(evidence: Evidence, endings: Endings, was_seen_to_end: bool) -> bool:
@@ -36,6 +39,26 @@ def verify(evidence: Evidence, endings: Endings, was_seen_to_end: bool) -> bool:
         question = "Its controls stop working with no sign of an ending. When is it over?"
         trials.ask("over", question, *endings.candidates())
     return not ends_at_once
+
+
+def is_a_menu(screen: Screen, evidence: Evidence) -> bool:
+    """Return whether a screen offers to start or quit, or presses only lead from it to where more is going on."""
+    shown = words_in(screen.idle.frames[1:])
+    if any(map(words.is_count, shown)) or evidence.stops.has_stop(evidence.natural[0]):
+        return False
+    offers = [text for text in shown if len(text.split()) < 3]
+    if any(map(words.GO[1], offers)) and any(map(words.NOT_PLAY, offers)) and not screen.acting[1:]:
+        return True
+    size_of, core = evidence.trials.size_of, screen.core
+    for trial in evidence.natural[1:]:
+        for at in range(0, len(trial.frames) - _LASTING_FRAMES, _LASTING_FRAMES):
+            frames = trial.frames[at : at + _LASTING_FRAMES]
+            is_left = size_of(core - all_blocks(frames)) > size_of(core) / 2
+            if is_left and size_of(steady_blocks(frames)) > _BUSIER * size_of(
+                all_blocks(screen.idle.frames[1:])
+            ):
+                return True
+    return False
 
 
 def _play_fresh(trials: Trials) -> list[Followed | None]:

@@ -81,8 +81,16 @@ class Node:
     @property
     def is_dead_end(self) -> bool:
         """Whether this screen says that the game is over or paused."""
-        new = self.look.words - self.parent.look.words if self.parent else ()
-        return any(words.PAUSED(text) or words.outcome(text) in ("over", "lost", "won") for text in new)
+        if self.parent is None:
+            return False
+        new, size_of = self.look.words - self.parent.look.words, self.trials.size_of
+        may_be_paused = size_of(self.look.steady) < 1.5 * size_of(
+            self.parent.look.steady
+        )  # play may have the button
+        return any(
+            (may_be_paused and words.PAUSED(text)) or words.outcome(text) in ("over", "lost", "won")
+            for text in new
+        )
 
     def share_lost(self, look: Look) -> float:
         """Return the share of this screen's code that does not run in `look`."""

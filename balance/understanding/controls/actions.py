@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from balance.hosts import keys
-from balance.hosts.frame import Call
+from balance.hosts.frame import Box, Call
 
 ACROSS, UP_AND_DOWN = ("left", "right", "a", "d"), ("up", "down", "w", "s")
 MOVING_KEYS = (*ACROSS, *UP_AND_DOWN)
@@ -30,6 +30,7 @@ class Controls:
     given: tuple[str, ...] = ()  # a spec's actions, in place of all that is found
     clicks_are_unsure: bool = False  # they act, but may only be a tool of the author's
     clicked: set[Call] = field(default_factory=set)  # that draw things that come and go, and answer a click
+    leaving: list[Box] = field(default_factory=list)  # buttons that quit, pause or start again
     targets: list[str] = field(default_factory=list)  # the kinds of thing to aim at or to click
 
     def actions(self) -> tuple[str, ...]:

@@ -42,8 +42,10 @@ def find_controls(screen: Screen, outline: Outline, recorded: Sequence[Input] | 
             controls.undecided = [key for key in controls.undecided if key != screen.launch]
         if recorded is not None:
             _add_recorded(trials, controls, recorded)
-    if "click" in controls.actions() and controls.steers_pointer:
-        trials.update(keep_out=leaving_buttons(screen))
+    if any("click" in action for action in controls.actions()) and (
+        controls.steers_pointer or controls.places
+    ):
+        trials.update(keep_out=tuple(dict.fromkeys([*controls.leaving, *leaving_buttons(screen)])))
     save_actions(trials, controls)
     return controls
 
@@ -98,12 +100,14 @@ def _add_recorded(trials: Trials, controls: Controls, recorded: Sequence[Input])
     controls.together += sorted("+".join(sorted(held)) for held in together if held <= usable)
 
 
-def ask_about_clicks(trials: Trials, controls: Controls) -> None:
-    """Ask whether clicking is part of play, if it may only be a tool of the game's author."""
+def ask_if_unsure(trials: Trials, controls: Controls) -> None:
+    """Ask for the actions if clicking may only be a tool of the game's author, or if the player types."""
+    actions = controls.actions()[1:]
     if controls.clicks_are_unsure:
-        actions = controls.actions()[1:]
         question = "A click puts things in its world. Is that part of play, or only a tool of its author's?"
         trials.ask("actions", question, actions, (*actions, "click", *mouse_moves(keys.DIRECTIONS)))
+    if "backspace" in controls.buttons and not controls.moves:
+        trials.ask("actions", "The player seems to type. Which presses should an agent choose from?", actions)
 
 
 def add_targets(trials: Trials, controls: Controls, idle: list[Frame]) -> None:

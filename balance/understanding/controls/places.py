@@ -187,7 +187,9 @@ class Survey:
             is_lone = _kind(click.group) == "lone"
             handlers = [name for name in own if facts[name].holds]
             if is_lone and (click.leaves or any(self._outline.starts_again(name) for name in handlers)):
-                self._groups.pop(click.group, None)
+                self._controls.leaving += [
+                    box for box in self._groups.pop(click.group, []) if self._is_a_button(box)
+                ]
                 self._tested = Counter(
                     {
                         box: n
@@ -198,6 +200,13 @@ class Survey:
             elif click.has_changed or (own and (click.group != GROUND or self._is_on_nothing(click.place))):
                 answering.add(click.group)
         return answering
+
+    def _is_a_button(self, box: Box) -> bool:
+        """Return whether a box is small, and none of a board's cells is under it, which may end the game too."""
+        cells = (cell for group, boxes in self._groups.items() if _kind(group) == "cells" for cell in boxes)
+        return box[2] * box[3] < math.prod(self._size) / 20 and not any(
+            menus.contains(cell, box) for cell in cells
+        )
 
     def _is_on_nothing(self, place: Position) -> bool:
         boxes = (*self._tested, *(box for boxes in self._groups.values() for box in boxes))

@@ -231,6 +231,10 @@ class Stops:
                 return ~_running(trial, [*marked, *self._other_play])
 
             is_small = size_of(blocks) < _LARGE_SHARE * size_of(self._core)
+            if (
+                is_small and self._trials.rules.clicks_on_places
+            ):  # where most clicks do nothing at the best of times
+                return
             if self._uncovered(self._lasting_spans(sign, traces), is_small) and self._stands(marked[0], sign):
                 self.groups.append(marked)
                 self._accept(sign)

@@ -12,6 +12,7 @@ from balance.understanding.ending.probes import Probe
 from balance.understanding.trials import all_blocks
 
 _MOST_TESTS = 4
+_LAST = re.compile(r"len\(|(?i:max|total|last|final)")  # in a test of the stage
 _CAUSE_SECONDS = 5.0  # between a branch and the stop that it leads to
 
 
@@ -37,7 +38,11 @@ class Wins:
         if by_points := self._by_points():
             return by_points
         seen = list(self._seen())
-        found = [*seen, *self._announced(has_seen_one=bool(seen))] or list(self._flagged())
+        found = (
+            [*seen, *self._announced(has_seen_one=bool(seen))]
+            or list(self._flagged())
+            or list(self._past_last_stage())
+        )
         if (sides := self._sides()) and not any(test.startswith("text") for test in found):
             question = "Its ending names a winner. Which ending is the player's win?"
             candidates = [f"text({tests.quoted(text)})" for text in sides[:_MOST_TESTS]]
@@ -58,7 +63,22 @@ class Wins:
         tests_of_stage = (
             test for block in facts.values() if stage and stage.name in block.reads for test in block.holds
         )
-        return any(re.search(r"len\(|(?i:max|total|last|final)", test) for test in tests_of_stage)
+        return any(map(_LAST.search, tests_of_stage))
+
+    def _past_last_stage(self) -> Iterator[str]:
+        """Yield tests for branches that run in place of the next stage, once there are no more."""
+        outline, stage = self.endings.outline, self.endings.stage
+        if stage is None:
+            return
+        changes = outline.changes_of(stage.name)
+        advancing = {outline.branch_of(name) for name, change in changes if change.sign > 0}
+        for name, block in outline.facts.items():
+            is_past = any(
+                outcomes.is_reached(test, [stage.name]) and _LAST.search(test) for test in block.holds
+            )
+            goes_round = any(outline.branch_of(other) == name for other, _ in changes)
+            if is_past and not goes_round and not advancing.isdisjoint(outline.ancestors(name)):
+                yield tests.ran(outline, name)
 
     def _by_points(self) -> str | None:
         """Return the test of a win in a game for two sides, in which the higher score wins."""

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from time import thread_time
 from types import FrameType, ModuleType
 from typing import Any, NoReturn
 
@@ -46,6 +47,7 @@ from balance.stand_ins.pygame_input import Input
 from balance.workspace import current
 
 _RUNS_BETWEEN_COLLECTIONS = 20
+_TURNS_BETWEEN_LOOKS = 100
 _MODULES_OF_A_LIBRARY = 50
 _runs = itertools.count(1)
 _open: "weakref.WeakSet[ScriptRun]" = weakref.WeakSet()
@@ -118,6 +120,7 @@ class ScriptRun:
         self.exit_message = ""
         self.is_in_play = False  # from then on, a frame ends before each block of `Hooks.pauses`
         self._turns, self._most_turns = 0, hooks.most_turns
+        self._spinning_since, self._patience = 0.0, script.spec.timeout / 2
         self.hits: set[str] = set()  # the marked blocks that ran in the last frame
         self.forced: set[str] = set()  # blocks that will run when their condition is next tested
         self.buttons: dict[Box, None] = {}  # that it tested the mouse against
@@ -254,8 +257,14 @@ class ScriptRun:
         return is_inside
 
     def _turn(self) -> None:
+        """Count a turn of a loop, and stop one that has turned too often, or would soon count as a hang."""
         self._turns += 1
-        if self._turns > self._most_turns:
+        if self._turns == _TURNS_BETWEEN_LOOKS:
+            self._spinning_since = thread_time()
+        is_hanging = (
+            self._turns % _TURNS_BETWEEN_LOOKS == 0 and thread_time() - self._spinning_since > self._patience
+        )
+        if self._turns > self._most_turns or is_hanging:
             loop = sys._getframe(1)
             self._refuse(
                 EndlessLoop(f"a loop never ends ({Path(loop.f_code.co_filename).name}, line {loop.f_lineno})")
