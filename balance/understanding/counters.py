@@ -104,6 +104,16 @@ class Counter:
                 return False
         return True
 
+    @property
+    def is_a_clock(self) -> bool:
+        """Whether the value rises by one each second, once it has begun to."""
+        rates = []
+        for trial, values in self.series.items():
+            if len(rising := np.flatnonzero(np.diff(values) > 0)) > 2:
+                first, last = rising[0] + 1, rising[-1] + 1
+                rates.append((values[last] - values[first]) / (trial.times[last] - trial.times[first]))
+        return bool(rates) and bool(np.allclose(rates, 1, atol=0.06))
+
     @cached_property
     def is_shown(self) -> bool:
         """Whether the value appears on the screen once it has risen, perhaps rounded or a frame late."""
@@ -219,6 +229,7 @@ class Counters:
         found = [each for each in self._rising if self.is_earned(each) or self.is_ever_shown(each)]
         if not any(each.is_shown for each in found):
             found += [number for label, number in self._drawn.items() if self._is_drawn_count(label, number)]
+        found = [each for each in found if not each.is_a_clock]
         return sorted(found, key=lambda each: (self.is_earned(each), each.is_shown, each.rises), reverse=True)
 
     @cached_property
@@ -373,6 +384,7 @@ class Counters:
             number.expression
             for label, number in self._drawn.items()
             if label
+            and not number.is_a_clock
             and not any(kind(label) for kind in known)
             and len(number.steps) + (number.first in (0, 1))
             and not words.is_prompt(label)

@@ -163,18 +163,23 @@ class Outline:
         """Return how likely a branch is to end a game, a life or a stage, or to change one of `counters`."""
         block = self.facts[name]
         changes = [change for each in self.reach(name) for change in each.changes if change.name in counters]
-        feeds_gate = block.leaves and block.function in self._gate_functions
-        weight = max(
-            self._effect(name),
-            TURNING
-            if changes
-            or feeds_gate
+        may_turn = (
+            changes
+            or (block.leaves and block.function in self._gate_functions)
             or (block.ends_loop and block.parent in self._core)
             or any(words.is_cleared(test) and not words.LIVES(test) for test in block.holds)
-            else 0,
+            or any(_SCENE(word) for word in block.names if block.calls)
         )
+        weight = max(self._effect(name), TURNING if may_turn else 0)
         is_stage = any(words.STAGE(change.name) for change in changes)
         return weight + 2 * is_stage + bool(weight and not block.reads.isdisjoint(counters))
+
+    def is_a_collision(self, name: str) -> bool:
+        """Return whether a branch runs when things touch, and does something then."""
+        block = self.facts[name]
+        return bool(block.code) and any(
+            "collid" in test.casefold() and not test.startswith("not ") for test in block.holds
+        )
 
     @cached_property
     def _gate_functions(self) -> set[str]:
@@ -217,5 +222,6 @@ def _states_in(block: BlockFacts) -> set[str]:
     } & block.reads
 
 
+_SCENE = words.Words(r"states?|scenes?")
 _ONLY_ASKS = words.Words(r"check\w*|is|has|test|detect|width|height|size")
 _ALSO_PLAY = words.Words(r"reset \w+|load|back|close|home|save|controls")  # as in `reset_cooldown`

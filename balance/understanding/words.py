@@ -93,7 +93,7 @@ LOST = Words(
     r"|przegra\w+|kaybettin\w*|проигр\w*|поражение",
     "失败|失敗|你输|패배",
 )
-SIDE_WON = Words(r"wins|won|winner|gana\w*|venc\w+")  # as in "Red wins"
+SIDE_WON = Words(r"wins|won(?! t)|winner|gana\w*|venc\w+")  # as in "Red wins"
 AGAIN = Words(r"(play|try) again|to (restart|retry|replay)|^(retry|replay)$")
 WIN_NAME = Words(
     r"won|win|wins|victory|congrat\w*|youwin|gamewon|ganar|gano|vitoria|victoria|gagne|victoire|gewonnen|vittoria|wygrana|solved|game (finished|complete\w*|clear\w*)"
@@ -134,7 +134,7 @@ NOT_PLAY = Words(  # on buttons and in the code of keys that leave play or chang
     r"quit|exit|close|terminat\w+|toggle\w*|music\w*|options?|settings?|credits?|help|about|instructions?|how to|controls|rules"
     r"|(high ?|top )scores?|leaderboard|rank\w*|(2|two) ?(players?|p)|multiplayer|pvp|online|editor|back|menu"
     r"|home|load|save|(un)?pause\w*|pausa\w*|full ?screen|screenshot|mute\w*|volume|fps|hitbox\w*|theme|undo"
-    r"|hint|solve|auto ?(play|pilot)|restart|reset|salir|sair|quitter|beenden|выход|настройки",
+    r"|hint|solve|auto ?(play|pilot)|restart|reset|salir|sair|quitter|beenden|reinici\w+|рестарт|заново|пауза|выход|настройки",
     "退出",
 )
 PAUSED = Words(r"^(game )?paused?$|^pausa\w*$|^пауза$")

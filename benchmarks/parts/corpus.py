@@ -59,6 +59,7 @@ class Judging:
     def __init__(self, host: PygameHost, rules: Rules, label: Label, folder: Path) -> None:
         self.trials, self.rules, self.label, self.folder = Trials(host, rules), rules, label, folder
         self.trials.play(at_random(rules.actions, 0, 1.0))  # which loads the source
+        self.trials.most_turns = 500_000  # a forced branch may make a loop endless
         self.faults: list[str] = []
         self.scores: list[list[Any]] = []  # for each frame: by the rules, then by each of the label's
 

@@ -66,7 +66,7 @@ class Survey:
         boxes = [box for group in self._groups if group in answering for box in self._groups[group]]
         boxes += [box for box in self._tested if self._is_fixed(box) and self._is_play(box)]
         places = _apart(boxes)
-        has_ground = GROUND in answering or (bool(places) and self.has_drags())
+        has_ground = GROUND in answering or (bool(places) and self._has_drags)
         if has_ground and not any(
             len(self._groups[group]) > 30 for group in answering if group in self._groups
         ):
@@ -76,7 +76,7 @@ class Survey:
         if len(places) < least_buttons:
             return []
         verbs = ["click", *(["right click"] if self._has_right_clicks(places) else [])]
-        verbs += ["drag"] if self.has_drags() else []
+        verbs += ["drag"] if self._has_drags else []
         self._controls.places = [
             f"{verb} {x} {y}" for verb in verbs for x, y in places[: _MOST_PLACES // len(verbs) * 2]
         ]
@@ -261,12 +261,9 @@ class Survey:
         )
         return all(self._screen.shows_difference(right, other) for other in others)
 
-    def has_drags(self) -> bool:
-        """Return whether dragging from one place to another does what no click at either end does."""
-        return self._has_drags
-
     @cached_property
     def _has_drags(self) -> bool:
+        """Whether dragging from one place to another does what no click at either end does."""
         if not self._screen.trials.code.reads_drags:
             return False
         draws, (width, height) = random.Random(1), self._size

@@ -66,6 +66,7 @@ def leaving_buttons(screen: Screen) -> tuple[Box, ...]:
     width, height = screen.trials.rules.size
     tested = [box for frame in screen.trial("click").frames[:3] for box in frame.buttons]
     labelled = [text[1:] for text in screen.shown.texts if words.NOT_PLAY(text[0]) or text[0] in ("X", "||")]
+    named = [text[1:] for text in screen.shown.texts if words.NOT_PLAY(text[0]) and len(text[0].split()) == 1]
     lasting = set(screen.idle.frames[-1].things)
     corners = [
         t.box
@@ -80,7 +81,8 @@ def leaving_buttons(screen: Screen) -> tuple[Box, ...]:
     return tuple(
         _widened(box)
         for box in boxes
-        if box[2] * box[3] < width * height / 20 and screen.is_left(screen.trial(menus.click_on(box)))
+        if box[2] * box[3] < width * height / 20
+        and (box in named or screen.is_left(screen.trial(menus.click_on(box))))
     )
 
 
@@ -115,7 +117,7 @@ def _add_as_main_control(
         controls.mouse_moves = mouse_moves(followed if is_a_paddle else DIRECTIONS)
     if clicks_act or hits_things or (screen.trials.code.reads_buttons and not has_keys and not is_a_paddle):
         controls.buttons.append("click")
-        if controls.mouse_moves and not is_a_paddle and survey.has_drags():
+        if not is_a_paddle:  # to drag, or to fire while aiming
             controls.together += [f"click+{move}" for move in controls.mouse_moves]
     return None
 

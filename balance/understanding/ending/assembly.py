@@ -43,6 +43,7 @@ class Endings:
         self._learn_interludes()
         self._learn_silent_ends()
         self._follow_probes()
+        self._learn_deaths(resets)
         can_be_lost = self._ended or any(kind != "won" for kind in self.verdicts.values())
         if not can_be_lost and (respawning := resets.respawning()):
             self._update(resets=(*self.trials.rules.ending.resets, *respawning))
@@ -90,7 +91,10 @@ class Endings:
     def _may_be_interlude(self, probe: Probe) -> bool:
         trial = probe.trial
         said = words.outcomes(trial.frames[-1].texts, self.stops.usual_texts).values()
-        is_loss = {"over", "lost"} & {*said, *self.outline.says(probe.block)}
+        is_loss = {"over", "lost", *(() if self.stage else ("won", "again"))} & {
+            *said,
+            *self.outline.says(probe.block),
+        }
         is_early = self.stops.first_stop(trial) < trial.later(probe.at, 1.5)
         is_idle_end = (
             self.stops.has_stop(self.natural[0])
@@ -113,6 +117,28 @@ class Endings:
             ):
                 self._update(final=(*self.trials.rules.ending.final, probe.block))
 
+    def _learn_deaths(self, resets: Resets) -> None:
+        """In a game with no lives, take a death from which the player is brought back as the end."""
+        ending, outline = self.trials.rules.ending, self.outline
+        deaths = [probe for probe in self.probes if outline.says(probe.block) == {"lost"}]
+        felt = [
+            probe
+            for probe in deaths
+            if self.stops.has_stop(probe.trial) or resets.moves_player(probe.trial, probe.at)
+        ]
+        survived = [probe.block for probe in felt if probe not in self.verdicts]
+        if survived and not ending.lives:
+            called = {
+                call for probe in felt for call in outline.facts[probe.block].calls if words.LOSS_NAME(call)
+            }
+            bodies = [
+                name
+                for name, block in outline.facts.items()
+                if block.parent is None and block.function in called
+            ]
+            self._update(final=(*ending.final, *survived, *(bodies if len(bodies) == 1 else ())))
+            self._follow_probes()
+
     def _is_last_in_play(self, block: str) -> bool:
         """Return whether nothing was scored after a block ran, in any natural trial."""
         for trial in self.natural:
@@ -125,7 +151,7 @@ class Endings:
     def _follow_probes(self) -> None:
         """Play again each probe that led to a stop or a reset, and judge those that end the game."""
         ending = self.trials.rules.ending
-        names = [each.name for each in (self.score, self.stage) if each]
+        score, stage = (each.name if each else "" for each in (self.score, self.stage))
         most = max(_MOST_FOLLOWED * self.trials.thrift, _MOST_FOLLOWED / 2)
         for probe in self.probes:
             frames = (
@@ -135,7 +161,9 @@ class Endings:
             if is_eventful and probe not in self.verdicts and len(self.verdicts) < most:
                 followed = self.followed[probe] = outcomes.follow(self.trials, probe)
                 if followed.is_over:
-                    self.verdicts[probe] = outcomes.verdict(probe, followed, self.outline, names, self.seen)
+                    self.verdicts[probe] = outcomes.verdict(
+                        probe, followed, self.outline, score, stage, self.seen
+                    )
 
     def add_shortcut(self) -> None:
         """Mark as final a block that began each loss, so that episodes need not try to play on after it."""

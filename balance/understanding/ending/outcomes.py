@@ -108,11 +108,11 @@ def _inputs(run: Run, first: list[Input]) -> Iterator[Input]:
 
 
 def verdict(
-    probe: Probe, followed: Followed, outline: Outline, counters: Collection[str], seen: frozenset[str]
+    probe: Probe, followed: Followed, outline: Outline, score: str, stage: str, seen: frozenset[str]
 ) -> str:
     """Return what a probe that ended the game was: `won`, `lost`, `decided` for some side, or empty if unknown.
 
-    `counters` are the names of the score and the stage. `seen` has the blocks that ran in natural trials.
+    `score` and `stage` are the last names of those counts, if any. `seen` has the blocks that ran in natural trials.
     """
     for kind in ("lost", "won", "decided"):
         if kind in followed.texts.values():
@@ -125,8 +125,12 @@ def verdict(
     if any(words.LIVES(test) and not words.OTHER_SIDE(test) for test in conditions):
         return "lost"
     if followed.has_advanced or any(
-        words.is_cleared(test) or is_reached(test, counters) for test in conditions
+        words.is_cleared(test) or is_reached(test, [score, stage]) for test in conditions
     ):
+        return "won"
+    if stage and any(
+        test.startswith("not ") and is_about(test, stage) for test in conditions
+    ):  # there is no next one
         return "won"
     comments = " ".join(outline.facts[name].comments for name in outline.body(probe.block))
     if words.WIN_NAME(comments) != words.LOSS_NAME(comments):
@@ -143,4 +147,9 @@ def is_reached(test: str, counters: Collection[str]) -> bool:
     reached = _REACHED.search(test)
     if not reached or " or " in test or "%" in test:
         return False
-    return any(f" {words.spaced(name)} " in f" {words.spaced(reached[1])} " for name in counters)
+    return any(is_about(reached[1], name) for name in counters)
+
+
+def is_about(code: str, name: str) -> bool:
+    """Return whether some code mentions a name."""
+    return bool(name) and f" {words.spaced(name)} " in f" {words.spaced(code)} "

@@ -79,7 +79,10 @@ def play_probes(
         for name in branches
         if name not in core and _may_be_play(outline, name)
     }
-    waiting = sorted((name for name in weights if weights[name] >= TURNING), key=lambda name: -weights[name])
+    waiting = sorted(
+        (name for name in weights if weights[name] >= TURNING or outline.is_a_collision(name)),
+        key=lambda name: -weights[name],
+    )
     usual = frozenset().union(*(all_blocks(trial.frames[:count]) for trial, count in played.items()))
     probes: list[Probe] = []
     alike: set[object] = set()

@@ -70,6 +70,10 @@ class Resets:
             ]
         return list(dict.fromkeys(found))
 
+    def moves_player(self, trial: Trial, at: int) -> bool:
+        """Return whether the player is put back at the start in this frame of a trial, or just after."""
+        return any(other is trial and at <= when <= at + 2 for other, when in self._jumps_home())
+
     def _set_backs(self, score: Counter) -> Iterator[tuple[Trial, int]]:
         for trial, values in score.series.items():
             falls = (
