@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from time import thread_time
+from time import monotonic
 from types import FrameType, ModuleType
 from typing import Any, NoReturn
 
@@ -120,7 +120,7 @@ class ScriptRun:
         self.exit_message = ""
         self.is_in_play = False  # from then on, a frame ends before each block of `Hooks.pauses`
         self._turns, self._most_turns = 0, hooks.most_turns
-        self._spinning_since, self._patience = 0.0, script.spec.timeout / 2
+        self._spinning_since, self._patience = 0.0, script.spec.timeout * 0.6
         self.hits: set[str] = set()  # the marked blocks that ran in the last frame
         self.forced: set[str] = set()  # blocks that will run when their condition is next tested
         self.buttons: dict[Box, None] = {}  # that it tested the mouse against
@@ -260,9 +260,9 @@ class ScriptRun:
         """Count a turn of a loop, and stop one that has turned too often, or would soon count as a hang."""
         self._turns += 1
         if self._turns == _TURNS_BETWEEN_LOOKS:
-            self._spinning_since = thread_time()
+            self._spinning_since = monotonic()
         is_hanging = (
-            self._turns % _TURNS_BETWEEN_LOOKS == 0 and thread_time() - self._spinning_since > self._patience
+            self._turns % _TURNS_BETWEEN_LOOKS == 0 and monotonic() - self._spinning_since > self._patience
         )
         if self._turns > self._most_turns or is_hanging:
             loop = sys._getframe(1)
