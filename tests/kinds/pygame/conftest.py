@@ -2,6 +2,7 @@
 
 import textwrap
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -98,17 +99,50 @@ class Loaded:
 
         self.game, self.guesses = child.call(workspace, examine, spec.read(reference, None))
 
-    def play(self, values=None, action="nothing", seed=0, max_steps=1000):
-        """The score, seconds and last observation of an episode in which one action is held."""
+    @property
+    def rules(self):
+        return self.guesses.rules
+
+    @property
+    def questions(self):
+        """The candidate answers of each open question, by its key."""
+        return {question.key: question.candidates for question in self.guesses.questions}
+
+    def episode(self, values=None, action="nothing", seed=0, max_steps=1000, look=None):
+        """Plays an episode, and returns how it ended and what `look(env, variables)` gave after each step.
+
+        `action` is a name to hold, or a function that gives one from the step's number and the variables.
+        """
 
         def episode(game):
             with game.make(game.checked(values or {})) as env:
-                played = game.begin(env, seed, max_steps)
+                played, seen = game.begin(env, seed, max_steps), []
                 while played.is_running:
-                    played.step(game.actions.names.index(action))
-                return played.score, played.ending()[1], played.observation
+                    name = action(played.steps, env.session.run.frame.variables) if callable(action) else action
+                    played.step(game.actions.names.index(name))
+                    if look and played.is_running:
+                        seen.append(look(env, env.session.run.frame.variables))
+                cause, seconds, _ = played.ending()
+                return SimpleNamespace(
+                    cause=cause,
+                    score=played.score,
+                    stage=played.info.get("stage"),
+                    seconds=seconds,
+                    observation=played.observation,
+                    seen=seen,
+                )
 
         return child.call(self.game.workspace, episode, self.game)
+
+    def play(self, values=None, **options):
+        """The score, seconds and last observation of an episode."""
+        played = self.episode(values, **options)
+        return played.score, played.seconds, played.observation
+
+    def outcome(self, values=None, **options):
+        """The cause of an episode's end, and its score."""
+        played = self.episode(values, **options)
+        return played.cause, played.score
 
     def score(self, values=None, **options):
         return self.play(values, **options)[0]
@@ -123,3 +157,15 @@ def shared_child():
 @pytest.fixture
 def loaded(shared_child, write_game):
     return lambda reference=None, **gaps: Loaded(shared_child, reference or write_game(**gaps))
+
+
+@pytest.fixture
+def understood(loaded):
+    """As `loaded`, for a game about which nothing may be asked."""
+
+    def load(*reference, **gaps):
+        script = loaded(*reference, **gaps)
+        assert script.guesses.questions == []
+        return script
+
+    return load

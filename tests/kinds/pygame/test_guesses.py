@@ -2,6 +2,9 @@
 
 import pytest
 
+from balance.isolation import child
+from balance.kinds.pygame import spec
+
 FRAME = 0.016  # seconds; pygame rounds 1/60 down to whole milliseconds
 AGAIN = "while True:\n    play()"
 ENDINGS = {
@@ -19,8 +22,8 @@ ENDINGS = {
 
 
 @pytest.mark.parametrize("ending", ENDINGS)
-def test_an_episode_ends_at_game_over(loaded, ending):
-    script = loaded(**ENDINGS[ending])
+def test_an_episode_ends_at_game_over(understood, ending):
+    script = understood(**ENDINGS[ending])
     score, seconds, _ = script.play()
     assert (score, seconds) == (9, pytest.approx(95 * FRAME, abs=3 / 60))
     assert script.score({"LIFETIME": 305}) == 30
@@ -30,8 +33,8 @@ LOSS = "lives -= 1\nage = rock.y = 0\nif not lives:\n    return\n"
 
 
 @pytest.mark.parametrize("pause", ["", "pygame.time.wait(1500)", "say('Press a key')\nwait_for_key()"])
-def test_losing_one_life_of_three_is_not_the_end(loaded, pause):
-    script = loaded(setup="lives = 3", death=LOSS + pause, main=AGAIN)
+def test_losing_one_life_of_three_is_not_the_end(understood, pause):
+    script = understood(setup="lives = 3", death=LOSS + pause, main=AGAIN)
     assert (script.score(), script.score({"play.lives": 1})) == (28, 9)
 
 
@@ -55,8 +58,8 @@ def menu():
     ],
     ids=["two keys", "a splash screen", "a button"],
 )
-def test_an_episode_starts_past_the_title(loaded, title):
-    score, seconds, _ = loaded(**title).play()
+def test_an_episode_starts_past_the_title(understood, title):
+    score, seconds, _ = understood(**title).play()
     assert (score, seconds) == (9, pytest.approx(95 * FRAME, abs=0.1))
 
 
@@ -75,14 +78,14 @@ if event.type == pygame.KEYDOWN:
 SHOWN = "screen.blit(font.render(f'Score: {score}', True, 'white'), (0, 0))"
 
 
-def test_the_actions_leave_out_quit_pause_and_cheats(loaded):
-    script = loaded(event=KEYS, draw=SHOWN)
+def test_the_actions_leave_out_quit_pause_and_cheats(understood):
+    script = understood(event=KEYS, draw=SHOWN)
     assert script.game.actions.names == ("nothing", "left", "right", "space", "left+space", "right+space")
     assert set(script.guesses.left_out) == {"q", "p", "k"}
 
 
-def test_a_game_may_be_played_with_the_mouse(loaded):
-    script = loaded(steer="player.centerx = pygame.mouse.get_pos()[0]")
+def test_a_game_may_be_played_with_the_mouse(understood):
+    script = understood(steer="player.centerx = pygame.mouse.get_pos()[0]")
     assert script.game.actions.names == ("nothing", "mouse left", "mouse right")
     assert script.play(action="mouse left")[2][0] < 0 < script.play(action="mouse right")[2][0]
 
@@ -100,22 +103,39 @@ def test_a_game_may_be_played_with_the_mouse(loaded):
     ],
     ids=["an attribute", "a drawn number", "not the high score", "another name"],
 )
-def test_the_score_is_found(loaded, gaps, expected):
-    assert loaded(**gaps).score() == expected
+def test_the_score_is_found(understood, gaps, expected):
+    assert understood(**gaps).score() == expected
 
 
-def test_a_game_without_a_score_is_scored_in_seconds(loaded):
-    script = loaded(gain="pass", first_score="")
+def test_a_game_without_a_score_is_scored_in_seconds(understood):
+    script = understood(gain="pass", first_score="")
     assert script.game.score.unit == "seconds"
     assert script.score({"LIFETIME": 600}) == pytest.approx(600 * FRAME, abs=0.05)
 
 
-def test_a_score_may_be_any_expression(loaded):
+def test_a_score_may_be_any_expression(understood):
     gaps = {"setup": "bag = []", "gain": "bag.append(1)", "frame": "if rock.y > 999:\n    rock.y = 0"}
-    assert loaded(spec='score = "2 * len(bag)"', **gaps).score() == 18
+    assert understood(spec='score = "2 * len(bag)"', **gaps).score() == 18
 
 
-def test_a_spec_corrects_each_guess(loaded):
-    script = loaded(spec='actions = ["Left"]\nscore = "rock.y"\nover = "age == 40"\nframes_per_step = 2')
+def test_a_spec_corrects_each_guess(understood):
+    script = understood(spec='actions = ["Left"]\nscore = "rock.y"\nover = "age == 40"\nframes_per_step = 2')
     assert (script.game.actions.names, script.score()) == (("nothing", "Left"), 40)
     assert script.game.step_seconds == pytest.approx(2 * FRAME)
+
+
+@pytest.mark.long
+def test_guessing_twice_gives_the_same(shared_child, write_game):
+    def guessed(script):
+        from balance.kinds.pygame.host import PygameHost
+        from balance.understanding.guess import guess
+
+        child.allow(30)
+        return guess(PygameHost(script).in_copy()).model_dump()
+
+    win = "if score > 50:\n    say('You win')\n    return"
+    gaps = {"top": BUTTON, "event": KEYS, "draw": SHOWN, "frame": win, "setup": "lives = 3", "death": LOSS}
+    script = spec.read(write_game(main="menu()\nplay()", **gaps), None)
+    first = child.call(shared_child, guessed, script)
+    child.close()
+    assert child.call(shared_child, guessed, script) == first

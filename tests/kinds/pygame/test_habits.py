@@ -10,6 +10,7 @@ pygame.init()
 screen, clock = pygame.display.set_mode((400, 300)), pygame.time.Clock()
 font = pygame.font.Font(None, 20)
 """
+PRESSED = "any(event.type == pygame.KEYDOWN for event in events)"
 
 
 def write_script(name, top="", body="pass"):
@@ -53,7 +54,7 @@ def test_files_are_found_as_on_windows(shared_child):
 )
 def test_a_menu_starts_another_script(shared_child, start):
     write_script("level.py", "age = 0", "age += 1; pygame.draw.rect(screen, 'red', (age, 0, 5, 5))")
-    write_script("menu.py", body=f"if events: {start}")
+    write_script("menu.py", body=f"if {PRESSED}: {start}")
     seen = play(shared_child, "menu.py", ["", "space", "", ""], ["age"])
     assert (seen.values, [thing.box for thing in seen.things]) == ([3], [(3, 0, 5, 5)])
     assert any(block.startswith("level.py") for block in seen.blocks)
@@ -62,7 +63,7 @@ def test_a_menu_starts_another_script(shared_child, start):
 def test_a_menu_goes_on_when_its_script_ends_and_starts_it_afresh(shared_child):
     write("state.py", "plays = 0")
     write("level.py", "import state, pygame, sys\nstate.plays += 1\npygame.quit()\nsys.exit(state.plays)")
-    write_script("menu.py", "total = 0", "if events: total += subprocess.call(['python', 'level.py'])")
+    write_script("menu.py", "total = 0", f"if {PRESSED}: total += subprocess.call(['python', 'level.py'])")
     seen = play(shared_child, "menu.py", ["", "space", "", ""], ["total"])
     assert (seen.values, seen.is_finished) == ([2], False)
 
@@ -156,3 +157,40 @@ def test_a_librarys_button_is_clicked_by_its_text(shared_child, need_package, li
     seen = play(shared_child, "game.py", inputs, ["chosen"])
     assert seen.values == [["play"]]
     assert {"Help", "Play"} <= set(seen.strings)
+
+
+def test_a_wait_for_the_clock_to_show_one_time_ends(shared_child):
+    top = "until = pygame.time.get_ticks() + 777\nwhile pygame.time.get_ticks() != until: pass"
+    write_script("game.py", f"{top}\nbegan = pygame.time.get_ticks()")
+    assert play(shared_child, "game.py", [""] * 80, ["began"]).values == [pytest.approx(777, abs=2)]
+
+
+def test_a_subclass_of_surface_may_set_its_own_width(shared_child):
+    top = "class Tile(pygame.Surface):\n def __init__(self):\n  super().__init__((8, 6))\n"
+    top += "  self.width, self.height = 80, 60\n  self.fill('red')\ntile = Tile()"
+    write_script("game.py", top, "screen.blit(tile, (tile.width, tile.height))")
+    assert [thing.box for thing in play(shared_child, "game.py", [""]).things] == [(80, 60, 8, 6)]
+
+
+def test_a_script_imports_relatively_from_a_folder_that_is_no_package(shared_child):
+    write("src/rules.py", "LIVES = 3")
+    write_script("src/main.py", "from .rules import LIVES")
+    assert play(shared_child, "src/main.py", [""], ["LIVES"]).values == [3]
+
+
+LOOP = "while True:\n   score += 1\n   pygame.event.get(); pygame.display.flip(); clock.tick(60)"
+
+
+def test_the_locals_of_a_constructor_that_holds_the_loop_are_read(shared_child):
+    write("game.py", f"{START}class Game:\n def __init__(self):\n  score = 40\n  {LOOP}\nGame()")
+    seen = play(shared_child, "game.py", [""] * 2)
+    assert "__init__.score" in seen.variables
+    assert play(shared_child, "game.py", [""] * 2, ["__init__.score"]).values == [42]
+
+
+def test_every_listed_local_can_be_read_when_a_method_has_its_functions_name(shared_child):
+    method = f"class Game:\n def main(self):\n  score = 40\n  {LOOP}"
+    write("game.py", f"{START}{method}\ndef main():\n volume = 7\n Game().main()\nmain()")
+    listed = [path for path in play(shared_child, "game.py", [""] * 2).variables if path.startswith("main.")]
+    values = dict(zip(listed, play(shared_child, "game.py", [""] * 2, listed).values, strict=True))
+    assert values["main.score"] == 42

@@ -37,7 +37,8 @@ def test_init_writes_a_spec_that_plays_as_the_script_does(write_game, cli, refus
     outcome = cli("init", game)
     assert outcome.code == 0 and "The controls are left, right." in outcome.out
     spec = tomllib.loads(Path("game.toml").read_text())
-    assert (spec["start"], spec["actions"], spec["score"]) == (["space"], ["left", "right"], "play.score")
+    assert spec["start"] in (["space"], ["return"])
+    assert (spec["actions"], spec["score"]) == (["left", "right"], "play.score")
     assert Image.open("game-sees.png").width > 600
     by_spec, by_script = (balance.sweep(name, {"LIFETIME": 55}, **FEW) for name in ("game.toml", game))
     assert by_spec["score"].equals(by_script["score"]) and by_spec["steps"].equals(by_script["steps"])

@@ -1,0 +1,56 @@
+"""`init --play`, in a real window, settles a game that is otherwise asked about."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+import balance
+from balance.hosts.recording import Recording
+
+pytestmark = pytest.mark.filterwarnings("ignore::balance.BalanceWarning")
+GATE = """
+def gate():
+    typed = ""
+    while not typed.endswith("plugh"):
+        typed += "".join(event.unicode for event in pygame.event.get(pygame.KEYDOWN))
+        screen.fill("black")
+        say("Speak, friend")
+        clock.tick(30)
+"""
+GAME = {"top": GATE, "main": "gate()\nplay()", "tick": "clock.tick(30)", "death": "say('Game over')\nreturn"}
+
+
+def scores(lifetimes):
+    result = balance.sweep("game.toml", {"LIFETIME": lifetimes}, agents="random", episodes=2, workers=1)
+    return result["score"].mean("episode").values.ravel().tolist()
+
+
+def test_a_recording_settles_a_start_that_must_be_typed(write_game, loaded, spawn, xvfb, need_program):
+    tool = need_program("xdotool")
+    assert "start" in loaded(**GAME).questions
+
+    with xvfb() as display:
+        environment = os.environ | display
+        process = spawn("init", "game.py", "--play", "--json", env=environment)
+        words = "search --sync --onlyvisible --class . windowfocus --sync sleep 1 key --delay 100 p l u g h"
+        words += " sleep 0.3 keydown Left sleep 0.4 keyup Left keydown Right sleep 0.4 keyup Right"
+        subprocess.run([tool, *words.split()], env=environment, check=True, timeout=60)
+        out, error = process.communicate(timeout=120)
+    assert process.returncode == 0, error
+    found = json.loads(out)
+    assert (found["questions"], found["actions"], found["score"]) == ([], ["left", "right"], "play.score")
+    assert [step for step in found["start"] if not step.startswith("wait")] == list("plugh")
+    assert scores([25, 55]) == [2, 5]
+
+    recording = Path(found["recording"])
+    outcome = Recording.read(recording).outcome
+    assert (outcome.score, outcome.won, outcome.values["LIFETIME"]) == (9, False, 95)
+    assert outcome.seconds == pytest.approx(95 * 0.033, abs=0.3)
+
+    write_game(**GAME, gain="score += 2", setup="age = 10")  # which ends before the recording does
+    assert scores([35, 65]) == [4, 10]
+    assert balance.init("game.toml")["questions"] == []
+    assert Recording.read(recording).outcome == outcome
