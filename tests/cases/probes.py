@@ -751,11 +751,12 @@ def system_fonts_are_listed():
     yield pygame.font.match_font("no such font"), sorted(pygame.font.get_fonts())
 
 
-def host_sends_no_window_events():
+def host_sends_one_window_event():
     pygame.init()
     display.set_mode(SIZE)
     mouse.set_pos(9, 9)
-    yield event.get(), display.get_desktop_sizes()
+    display.set_mode(SIZE)
+    yield [event.event_name(each.type) for each in event.get()], display.get_desktop_sizes()
 
 
 def host_ends_only_the_script():

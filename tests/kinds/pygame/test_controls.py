@@ -26,7 +26,7 @@ def test_a_key_with_a_cooldown_is_kept(understood):
     zap += "    zapped, rock.y = pygame.time.get_ticks(), 0"
     script = understood(setup="zapped = 0", steer=HELD + zap, tick=SLOW)
     heights = script.episode(action="x", look=lambda _, variables: variables["rock.y"]).seen
-    assert heights.count(1) == 1 + 2  # at the start, and twice in 4.75 s
+    assert heights.count(1) == 2  # in 4.75 s
 
 
 def test_a_key_that_works_only_later_is_kept(understood):
@@ -99,7 +99,9 @@ for frame in range(1, 150):
 
 def test_a_target_that_comes_and_goes_is_clicked_by_its_kind(understood):
     write("game.py", START + MOLES)
-    assert understood("game.py").score(action="click on Mole", max_steps=10) == 10
+    script = understood("game.py")
+    assert script.rules.actions == ("nothing", "click on Mole")
+    assert script.score(action="click on Mole", max_steps=10) == 10
 
 
 AIMING = {
@@ -174,5 +176,5 @@ def test_which_side_is_the_players_is_asked_if_the_ending_names_a_winner(loaded)
 
 
 def test_the_score_is_asked_if_the_game_counts_something_unseen(loaded):
-    gain = "if abs(player.x - rock.x) < 200:\n    tally += 1"
+    gain = "if frames % 30 == 0 and abs(player.x - 140) > 5:\n    tally += 1"
     assert "play.tally" in loaded(first_score="tally = 0", gain=gain).questions["score"]

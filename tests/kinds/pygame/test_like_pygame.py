@@ -25,7 +25,7 @@ DELIBERATE = {
     # keys can be iterated. The game's own work takes no time.
     "host_forgives": [[1.0, True], [2, False], [0, 0]],
     "host_has_no_midi": [[True, 0, -1, None, 0], [None, False, None]],
-    "host_sends_no_window_events": [[[], [[1280, 720]]]],
+    "host_sends_one_window_event": [[["WindowShown"], [[1280, 720]]]],
     "host_ends_only_the_script": [3, 0, 0],
     "host_has_no_joystick": [[0, None, True]],
     "host_refuses_processes": "The game uses multiprocessing",

@@ -66,8 +66,8 @@ def late_reader(loaded):
 
     def load(reads, draw=""):
         frame = "\n".join(
-            f"if frames >= LATE and WAY == {at}:\n    score += {read}" for at, read in enumerate(reads)
-        )
+            f"score += (frames >= LATE and WAY == {at}) and {read}" for at, read in enumerate(reads)
+        )  # with no `if`, which a trial would force
         return loaded(spec=SPEC, top=TOP, frame=frame, draw=draw, gain="pass")
 
     return load
@@ -135,3 +135,9 @@ def test_what_a_renderer_draws_is_seen(loaded, write_game):
             return env.render()[180, 150].tolist()
 
     assert child.call(script.game.workspace, shown, script.game) == [0, 255, 0]
+
+
+def test_a_read_in_a_branch_that_trials_force_is_known_beforehand(loaded):
+    frame = "if frames >= LATE:\n    score += screen.get_at((150, 180)).g"
+    script = loaded(spec=SPEC, top="LATE = 1000", frame=frame, gain="pass")
+    assert (script.rules.draws, script.score({"LATE": 94})) == (True, 2 * 255)

@@ -181,7 +181,7 @@ def test_the_spec_that_init_writes_wins_and_advances_as_the_script_does(understo
     frame = f"{NEXT_LEVEL}until_key()\n{BY_TEXT}"
     gaps = {"top": f"{SCREENS}\nGOAL = 50", "gain": "score += 1 + player.x // 2 % 2", "death": LOSS}
     write_game(frame=frame, **LEVELS | gaps)
-    balance.init("game.py")
+    assert balance.init("game.py")["questions"] == []
     assert {"won", "stage"} <= tomllib.loads(Path("game.toml").read_text()).keys()
 
     def episodes(script):
