@@ -34,7 +34,9 @@ OUTCOMES = {
 
 @pytest.mark.parametrize("outcome", OUTCOMES)
 def test_a_text_announces_its_outcome(outcome):
-    assert {text: words.outcome(text) for text in OUTCOMES[outcome]} == dict.fromkeys(OUTCOMES[outcome], outcome)
+    assert {text: words.outcome(text) for text in OUTCOMES[outcome]} == dict.fromkeys(
+        OUTCOMES[outcome], outcome
+    )
 
 
 def test_an_outcome_may_be_drawn_in_two_parts_and_a_usual_text_is_none():

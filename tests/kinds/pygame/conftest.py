@@ -118,7 +118,9 @@ class Loaded:
             with game.make(game.checked(values or {})) as env:
                 played, seen = game.begin(env, seed, max_steps), []
                 while played.is_running:
-                    name = action(played.steps, env.session.run.frame.variables) if callable(action) else action
+                    name = (
+                        action(played.steps, env.session.run.frame.variables) if callable(action) else action
+                    )
                     played.step(game.actions.names.index(name))
                     if look and played.is_running:
                         seen.append(look(env, env.session.run.frame.variables))

@@ -1,16 +1,11 @@
 """Controls that one press does not show are found, and what play cannot settle is asked."""
 
-import pytest
 from playing import write
 
 from balance.hosts import keys
 
 HELD = "keys = pygame.key.get_pressed()\nplayer.x += STEP * (keys[pygame.K_RIGHT] - keys[pygame.K_LEFT])\n"
 SLOW = "clock.tick(20)"
-
-
-def tapping(name):
-    return lambda step, _: name if step % 2 else "nothing"
 
 
 def test_keys_that_act_only_together_are_an_action(understood):
@@ -30,7 +25,9 @@ def test_a_key_with_a_cooldown_is_kept(understood):
 
 
 def test_a_key_that_works_only_later_is_kept(understood):
-    event = "if score >= 7:\n    if event.type == pygame.KEYDOWN and event.key == pygame.K_e:\n        rock.y = 0"
+    event = (
+        "if score >= 7:\n    if event.type == pygame.KEYDOWN and event.key == pygame.K_e:\n        rock.y = 0"
+    )
     assert "e" in understood(event=event, tick=SLOW).rules.actions
 
 
@@ -67,7 +64,9 @@ def test_a_piece_is_dragged_from_cell_to_cell(understood):
     write("game.py", START + TOKEN)
     script = understood("game.py")
     placed = {name: keys.action(name) for name in script.rules.actions if keys.action(name).position}
-    names = {(each.gesture, each.position[0] // 60, each.position[1] // 60): name for name, each in placed.items()}
+    names = {
+        (each.gesture, each.position[0] // 60, each.position[1] // 60): name for name, each in placed.items()
+    }
     assert len([cell for gesture, *cell in names if gesture == "drag"]) == 16, script.rules.actions
 
     def drag_to_star(step, variables):
@@ -97,11 +96,43 @@ for frame in range(1, 150):
 """
 
 
-def test_a_target_that_comes_and_goes_is_clicked_by_its_kind(understood):
+def test_targets_that_are_the_whole_game_must_be_steered_to(understood):
     write("game.py", START + MOLES)
+    assert set(understood("game.py").rules.actions) == {"nothing", "click", *keys.MOUSE_MOVES}
+
+
+GARDEN = """
+class Sun:
+    def __init__(self):
+        self.box = pygame.Rect(random.randrange(220), 0, 20, 20)
+    def draw(self):
+        pygame.draw.ellipse(screen, "yellow", self.box)
+sun, planted = Sun(), set()
+plots = [pygame.Rect(60 * column, 120 + 40 * row, 58, 38) for column in range(4) for row in range(3)]
+for frame in range(300):
+    for event in pygame.event.get(pygame.MOUSEBUTTONDOWN):
+        if sun.box.collidepoint(event.pos):
+            score += 1
+            sun = Sun()
+        elif event.pos[1] >= 120:
+            planted.add(pygame.Rect(event.pos, (1, 1)).collidelist(plots))
+    sun.box.y += 1
+    if sun.box.y > 90:
+        sun = Sun()
+    screen.fill("black")
+    for number, plot in enumerate(plots):
+        pygame.draw.rect(screen, "green" if number in planted else "brown", plot)
+    sun.draw()
+    pygame.display.flip()
+    clock.tick(30)
+"""
+
+
+def test_what_falls_beside_a_board_is_clicked_by_its_kind(understood):
+    write("game.py", START + GARDEN)
     script = understood("game.py")
-    assert script.rules.actions == ("nothing", "click on Mole")
-    assert script.score(action="click on Mole", max_steps=10) == 10
+    assert "click on Sun" in script.rules.actions
+    assert script.score(action="click on Sun", max_steps=10) == 10
 
 
 AIMING = {

@@ -84,7 +84,8 @@ def test_an_attack_with_a_cooldown_is_aimed_and_kills(game):
 def test_each_cell_of_a_board_is_an_action(game):
     script = game("click-board")
     clicks = {
-        tuple(pixels // 40 for pixels in keys.action(name).position): name for name in script.rules.actions[1:]
+        tuple(pixels // 40 for pixels in keys.action(name).position): name
+        for name in script.rules.actions[1:]
     }
     assert len(clicks) == len(script.rules.actions) - 1 == 25
 
@@ -98,9 +99,17 @@ def test_each_cell_of_a_board_is_an_action(game):
 def test_the_avatar_is_whichever_crate_is_falling(game):
     def look(env, variables):
         crate = variables["crate"]
-        return crate.colour, (crate.col, crate.row), tuple(int(pixels // 20) for pixels in env.view.avatar[:2])
+        return (
+            crate.colour,
+            (crate.col, crate.row),
+            tuple(int(pixels // 20) for pixels in env.view.avatar[:2]),
+        )
 
-    seen = game("piece-is-not-the-player").episode(action=lambda step, _: ["left", "right"][step % 2], look=look).seen
+    seen = (
+        game("piece-is-not-the-player")
+        .episode(action=lambda step, _: ["left", "right"][step % 2], look=look)
+        .seen
+    )
     assert {colour for colour, *_ in seen} == {"red", "green", "purple"}
     assert [avatar for *_, avatar in seen] == [crate for _, crate, _ in seen]
 

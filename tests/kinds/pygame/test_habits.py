@@ -64,7 +64,7 @@ def test_a_menu_goes_on_when_its_script_ends_and_starts_it_afresh(shared_child):
     write("state.py", "plays = 0")
     write("level.py", "import state, pygame, sys\nstate.plays += 1\npygame.quit()\nsys.exit(state.plays)")
     write_script("menu.py", "total = 0", f"if {PRESSED}: total += subprocess.call(['python', 'level.py'])")
-    seen = play(shared_child, "menu.py", ["", "space", "", ""], ["total"])
+    seen = play(shared_child, "menu.py", ["", "space", "", "space", ""], ["total"])
     assert (seen.values, seen.is_finished) == ([2], False)
 
 

@@ -15,8 +15,10 @@ ATOMS = ["p", "q", "p == True", "q is False", "p != True", "0 < x < 2", "x in (0
 ATOMS += [f"x {operator} y" for operator in ("==", "!=", "<", "<=", ">", ">=")]
 CONDITIONS = st.recursive(
     st.sampled_from(ATOMS),
-    lambda inner: inner.map("(not {})".format)
-    | st.builds("({} {} {})".format, inner, st.sampled_from(["and", "or"]), inner),
+    lambda inner: (
+        inner.map("(not {})".format)
+        | st.builds("({} {} {})".format, inner, st.sampled_from(["and", "or"]), inner)
+    ),
     max_leaves=6,
 )
 STATES = [

@@ -105,7 +105,9 @@ SCORELESS = {"first_score": "", "gain": "pass", "death": LOSS}
 
 
 def test_a_game_with_a_goal_and_no_points_is_scored_by_winning(understood):
-    script = understood(top="DOOR = 400", frame=BY_TEXT.replace("score >= GOAL", "player.x > DOOR"), **SCORELESS)
+    script = understood(
+        top="DOOR = 400", frame=BY_TEXT.replace("score >= GOAL", "player.x > DOOR"), **SCORELESS
+    )
     assert (script.rules.score, script.game.score.unit) == ("won", "wins")
     assert [script.score({"DOOR": door}, action="right") for door in (200, 400)] == [1, 0]
 
@@ -130,7 +132,10 @@ def test_the_opponents_score_is_not_the_players(understood):
 
 def test_a_game_that_can_be_won_goes_on_while_it_makes_progress(understood):
     script = understood(
-        top="GOAL = 5000\nLAST_GAIN = 9000", gain="score += frames <= LAST_GAIN", frame=BY_TEXT, tick="clock.tick(10)"
+        top="GOAL = 5000\nLAST_GAIN = 9000",
+        gain="score += frames <= LAST_GAIN",
+        frame=BY_TEXT,
+        tick="clock.tick(10)",
     )
     assert script.game.max_steps * script.game.step_seconds == pytest.approx(30 * 60)
     options = {"max_steps": script.game.max_steps}
@@ -190,7 +195,9 @@ def test_the_spec_that_init_writes_wins_and_advances_as_the_script_does(understo
 
         values = [{"GOAL": goal, "LEVEL_FRAMES": 40} for goal in (7, 12, 50)]
         played = (script.episode(each, wander, seed) for each in values for seed in range(2))
-        return [(each.cause, each.stage, each.score, each.seconds, each.observation.tolist()) for each in played]
+        return [
+            (each.cause, each.stage, each.score, each.seconds, each.observation.tolist()) for each in played
+        ]
 
     by_script = episodes(understood("game.py"))
     assert episodes(understood("game.toml")) == by_script
