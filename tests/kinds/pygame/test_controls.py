@@ -139,7 +139,7 @@ AIMING = {
     "setup": "shots = []",
     "event": "if event.type == pygame.MOUSEBUTTONDOWN:\n"
     "    shots.append([pygame.Vector2(player.center), (pygame.Vector2(event.pos) - player.center) / 20])",
-    "draw": "for shot in shots:\n    shot[0] += shot[1]\n    pygame.draw.circle(screen, 'yellow', shot[0], 2)",
+    "draw": "for shot in shots:\n    shot[0] += shot[1]\n    pygame.draw.circle(screen, 'gold', shot[0], 2)",
 }
 
 
@@ -155,7 +155,7 @@ def test_the_mouse_is_aimed_at_the_nearest_thing_of_a_kind(understood):
 def test_a_steered_pointer_does_not_click_the_button_that_quits(understood):
     gaps = {
         "top": "leave = pygame.Rect(260, 0, 40, 20)",
-        "event": "if event.type == pygame.MOUSEBUTTONDOWN and leave.collidepoint(event.pos):\n    sys.exit()\n"
+        "event": "if event.type == pygame.MOUSEBUTTONDOWN and leave.collidepoint(event.pos):\n    quit()\n"
         + AIMING["event"],
         "draw": AIMING["draw"] + "\nscreen.blit(font.render('Quit', True, 'white'), leave)",
         "tick": SLOW,

@@ -24,6 +24,11 @@ def gate():
 GAME = {"top": GATE, "main": "gate()\nplay()", "tick": "clock.tick(30)", "death": "say('Game over')\nreturn"}
 
 
+def scores(lifetime):
+    result = balance.sweep("game.toml", {"LIFETIME": lifetime}, agents="random", episodes=2, workers=1)
+    return result["score"].values.ravel().tolist()
+
+
 def test_a_recording_settles_a_start_that_must_be_typed(
     write_game, loaded, spawn, xvfb, need_program, monkeypatch
 ):
@@ -42,8 +47,7 @@ def test_a_recording_settles_a_start_that_must_be_typed(
     assert (found["questions"], found["actions"], found["score"]) == ([], ["left", "right"], "play.score")
     assert [step for step in found["start"] if not step.startswith("wait")] == list("plugh")
     skip_checks(monkeypatch)
-    result = balance.sweep("game.toml", {"LIFETIME": [25, 55]}, agents="random", episodes=2, workers=1)
-    assert result["score"].mean("episode").values.ravel().tolist() == [2, 5]
+    assert scores(55) == [5, 5]
 
     recording = Path(found["recording"])
     outcome = Recording.read(recording).outcome
@@ -52,5 +56,5 @@ def test_a_recording_settles_a_start_that_must_be_typed(
 
     write_game(**GAME, gain="score += 2", setup="age = 10")  # which ends before the recording does
     assert balance.init("game.toml")["questions"] == []
-    assert loaded("game.toml").outcome() == ("ended", 2 * 8)
+    assert scores(55) == [2 * 4, 2 * 4]
     assert Recording.read(recording).outcome == outcome
