@@ -194,3 +194,11 @@ def test_every_listed_local_can_be_read_when_a_method_has_its_functions_name(sha
     listed = [path for path in play(shared_child, "game.py", [""] * 2).variables if path.startswith("main.")]
     values = dict(zip(listed, play(shared_child, "game.py", [""] * 2, listed).values, strict=True))
     assert values["main.score"] == 42
+
+
+@pytest.mark.parametrize(("pause", "length"), [("pygame.time.wait(4)", 4), ("clock.tick(100)", 10)])
+def test_a_loop_that_waits_without_drawing_sees_all_the_time_that_passes(shared_child, pause, length):
+    top = f"times = []\nfor _ in range(300): {pause}; times.append(pygame.time.get_ticks())"
+    write_script("game.py", top)
+    (times,) = play(shared_child, "game.py", [""] * 310, ["times"]).values
+    assert times == [length * count for count in range(1, 301)]

@@ -9,7 +9,7 @@ import pytest
 from shortcuts import skip_checks
 
 import balance
-from balance.hosts.recording import Recording
+from balance.hosts.recording import Change, Recording
 
 pytestmark = pytest.mark.filterwarnings("ignore::balance.BalanceWarning")
 GATE = """
@@ -58,3 +58,14 @@ def test_a_recording_settles_a_start_that_must_be_typed(
     assert balance.init("game.toml")["questions"] == []
     assert scores(55) == [2 * 4, 2 * 4]
     assert Recording.read(recording).outcome == outcome
+
+
+def test_play_is_found_in_a_recording_that_lingers_on_the_title(understood):
+    typed = [
+        (200 + 3 * at + is_up, () if is_up else (key,)) for at, key in enumerate("plugh") for is_up in (0, 1)
+    ]
+    held = [*typed, (224, ("left",)), (237, ("right",)), (249, ())]
+    changes = [Change(frame=frame, ms=33 * frame, held=keys) for frame, keys in held]
+    Recording(seed=0, size=(300, 200), frames=309, ms=33 * 309, changes=changes).write(Path("a.play.json"))
+    script = understood(spec='recording = "a.play.json"', **GAME)
+    assert (script.rules.actions, script.score()) == (("nothing", "left", "right"), 9)
