@@ -64,7 +64,7 @@ def test_play_is_found_in_a_recording_that_lingers_on_the_title(understood):
     typed = [
         (200 + 3 * at + is_up, () if is_up else (key,)) for at, key in enumerate("plugh") for is_up in (0, 1)
     ]
-    held = [*typed, (224, ("left",)), (237, ("right",)), (249, ())]
+    held = [*typed[:-1], (222, ()), (224, ("left",)), (237, ("right",)), (249, ())]  # `h` lasts into play
     changes = [Change(frame=frame, ms=33 * frame, held=keys) for frame, keys in held]
     Recording(seed=0, size=(300, 200), frames=309, ms=33 * 309, changes=changes).write(Path("a.play.json"))
     script = understood(spec='recording = "a.play.json"', **GAME)
