@@ -29,11 +29,11 @@ def scores(lifetime):
     return result["score"].values.ravel().tolist()
 
 
-def test_a_recording_settles_a_start_that_must_be_typed(
-    write_game, loaded, spawn, xvfb, need_program, monkeypatch
-):
+def test_a_recording_settles_a_start_that_must_be_typed(write_game, spawn, xvfb, need_program, monkeypatch):
     tool = need_program("xdotool")
-    assert loaded(**GAME).questions
+    write_game(**GAME)
+    with pytest.raises(balance.InputError, match=r"balance init game\.py --play"):
+        balance.sweep("game.py", {"LIFETIME": 55}, agents="random")
 
     with xvfb() as display:
         environment = os.environ | display
