@@ -1,0 +1,71 @@
+"""`init --play`, in a real window, settles a game that is otherwise asked about."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+from shortcuts import skip_checks
+
+import balance
+from balance.hosts.recording import Change, Recording
+
+pytestmark = pytest.mark.filterwarnings("ignore::balance.BalanceWarning")
+GATE = """
+def gate():
+    typed = ""
+    while not typed.endswith("plugh"):
+        typed += "".join(event.unicode for event in pygame.event.get(pygame.KEYDOWN))
+        screen.fill("black")
+        say("Speak, friend")
+        clock.tick(30)
+"""
+GAME = {"top": GATE, "main": "gate()\nplay()", "tick": "clock.tick(30)", "death": "say('Game over')\nreturn"}
+
+
+def scores(lifetime):
+    result = balance.sweep("game.toml", {"LIFETIME": lifetime}, agents="random", episodes=2, workers=1)
+    return result["score"].values.ravel().tolist()
+
+
+def test_a_recording_settles_a_start_that_must_be_typed(write_game, spawn, xvfb, need_program, monkeypatch):
+    tool = need_program("xdotool")
+    write_game(**GAME)
+    with pytest.raises(balance.InputError, match=r"balance init game\.py --play"):
+        balance.sweep("game.py", {"LIFETIME": 55}, agents="random")
+
+    with xvfb() as display:
+        environment = os.environ | display
+        process = spawn("init", "game.py", "--play", "--json", env=environment)
+        words = "search --sync --onlyvisible --class . windowfocus --sync sleep 1 key --delay 100 p l u g h"
+        words += " sleep 0.3 keydown Left sleep 0.4 keyup Left keydown Right sleep 0.4 keyup Right"
+        subprocess.run([tool, *words.split()], env=environment, check=True, timeout=60)
+        out, error = process.communicate(timeout=120)
+    assert process.returncode == 0, error
+    found = json.loads(out)
+    assert (found["questions"], found["actions"], found["score"]) == ([], ["left", "right"], "play.score")
+    assert [step for step in found["start"] if not step.startswith("wait")] == list("plugh")
+    skip_checks(monkeypatch)
+    assert scores(55) == [5, 5]
+
+    recording = Path(found["recording"])
+    outcome = Recording.read(recording).outcome
+    assert (outcome.score, outcome.won, outcome.values["LIFETIME"]) == (9, False, 95)
+    assert outcome.seconds == pytest.approx(95 * 0.033, abs=0.3)
+
+    write_game(**GAME, gain="score += 2", setup="age = 10")  # which ends before the recording does
+    assert balance.init("game.toml")["questions"] == []
+    assert scores(55) == [2 * 4, 2 * 4]
+    assert Recording.read(recording).outcome == outcome
+
+
+def test_play_is_found_in_a_recording_that_lingers_on_the_title(understood):
+    typed = [
+        (200 + 3 * at + is_up, () if is_up else (key,)) for at, key in enumerate("plugh") for is_up in (0, 1)
+    ]
+    held = [*typed[:-1], (222, ()), (224, ("left",)), (237, ("right",)), (249, ())]  # `h` lasts into play
+    changes = [Change(frame=frame, ms=33 * frame, held=keys) for frame, keys in held]
+    Recording(seed=0, size=(300, 200), frames=309, ms=33 * 309, changes=changes).write(Path("a.play.json"))
+    script = understood(spec='recording = "a.play.json"', **GAME)
+    assert (script.rules.actions, script.score()) == (("nothing", "left", "right"), 9)
