@@ -66,5 +66,7 @@ def main(names: list[str]) -> None:
 if __name__ == "__main__":
     if sys.argv[1:2] == ["--part"]:
         run_part(sys.argv[2])
+    elif sys.argv[1:2] == ["corpus"]:
+        importlib.import_module("parts.corpus").main(*sys.argv[2:])
     else:
         main(sys.argv[1:])

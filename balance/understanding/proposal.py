@@ -1,10 +1,11 @@
 """Working out a game's rules on one screen that may be where it is played."""
 
+import itertools
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from balance.hosts.frame import Frame
+from balance.hosts.frame import Frame, Input
 from balance.isolation import child
 from balance.understanding import given, verify
 from balance.understanding.controls import finding, keyboard
@@ -46,7 +47,7 @@ def propose(screen: Screen, recorded: Trial | None) -> Proposal:
     _add_timing(screen)
     child.say_phase("Trying the controls")
     controls = finding.find_controls(
-        screen, outline_of(screen, screen.core), recorded.inputs if recorded else None
+        screen, outline_of(screen, screen.core), _own_inputs(recorded) if recorded else None
     )
     if not trials.rules.actions[1:]:
         trials.ask("actions", "No key or click changed what it shows. What can a player press?")
@@ -83,6 +84,11 @@ def propose(screen: Screen, recorded: Trial | None) -> Proposal:
         signs=signs if spec.over is None else [],
         evidence=_in_words(evidence, endings, score),
     )
+
+
+def _own_inputs(recorded: Trial) -> list[Input]:
+    """Return a person's input in play, once they have let go of the key that started it."""
+    return list(itertools.dropwhile(lambda each: each.held == recorded.lead_in[-1].held, recorded.inputs))
 
 
 def _by_pixels_if_need_be(screen: Screen) -> Screen:

@@ -44,7 +44,7 @@ def replay(trials: Trials, recording: Recording) -> Recorded | None:
             times.append(run.frame.now / 1000)
             pointers.append(run.frame.pointer)
             trial.inspected = run.frame.strings or trial.inspected
-            if at % _LOOK_EVERY == LOOK_FRAMES - 1:
+            if at % _LOOK_EVERY == LOOK_FRAMES:  # never at the first frame, in which all is set up
                 visits.append((_node_of(trials, recent, visits), at))
 
     texts = trials.run(play, recording.seed, COLOURLESS).inspected or ()

@@ -30,10 +30,13 @@ from balance.understanding.trials import Trial, Trials
 from balance.understanding.words import last_name
 from balance.workspace import Workspace
 
+from .corpus_numbers import labelled_ranks
+
 CLASSES = ("right", "asks", "wrong", "no answer")
 SEEDS, SECONDS = (100, 101, 102), 20.0  # the first game is idle
 NEAR_MS = 7000  # between a labelled line and the start or end of the episode, as for an explosion
 FORCED_AT_MS = 500
+FIRST_LISTED = 10
 Label = dict[str, Any]
 
 
@@ -188,6 +191,8 @@ def examine(script: spec.Script, label: Label, folder: Path) -> dict[str, Any]:
     began = time.process_time()
     guesses = guess(host)
     result: dict[str, Any] = {"seconds": time.process_time() - began, "guesses": guesses}
+    if "numbers" in label:
+        result["ranks"] = labelled_ranks(guesses.numbers, label["numbers"])
     if guesses.questions:
         return result | {"class": "asks", "why": [question.key for question in guesses.questions]}
     faults = Judging(host, guesses.rules, label, folder).check()
@@ -218,5 +223,10 @@ def main(folder: str, *names: str) -> None:
         print(f"| {label['name']} | {result['class']} | {seconds} | {'; '.join(result['why'])} |", flush=True)
     counts = Counter(result["class"] for result in results)
     print(f"\nOf {len(results)} games: " + ", ".join(f"{counts[name]} {name}" for name in CLASSES))
+    ranked = [result["ranks"] for result in results if "ranks" in result]
+    near = sum(all(ranks) and sum(rank <= FIRST_LISTED for rank in ranks) >= 2 for ranks in ranked)
+    print(
+        f"All three labelled numbers are listed, two of them in the first {FIRST_LISTED}: {near} of {len(ranked)}"
+    )
     if times := [result["seconds"] for result in results if "seconds" in result]:
         print(f"CPU seconds to understand one: median {statistics.median(times):.1f}, most {max(times):.1f}")

@@ -72,7 +72,7 @@ class Survey:
         ):
             cells = self._lattice()
             if cells or len(places) >= least_buttons or self._waits_for_player():
-                places = _apart([*boxes, *(cells or self._grid())])
+                places = _apart([*boxes, *(cells or self._grid(answering))])
         if len(places) < least_buttons:
             return []
         verbs = ["click", *(["right click"] if self._has_right_clicks(places) else [])]
@@ -243,13 +243,17 @@ class Survey:
             )
         return [(x - 4, y - 4, 8, 8) for y in down for x in across]
 
-    def _grid(self) -> list[Box]:
+    def _grid(self, answering: set[object]) -> list[Box]:
+        """Return evenly spaced places, but for those on a board whose cells are clicked already."""
         (width, height), (across, down) = self._size, _GROUND_GRID
-        return [
+        boards = (self._groups[group] for group in answering if _kind(group) == "cells")
+        cells = [(x - 4, y - 4, w + 8, h + 8) for board in boards for x, y, w, h in board]  # with their gaps
+        grid = [
             ((x + 0.5) * width / across - 4, (y + 0.5) * height / down - 4, 8, 8)
             for y in range(down)
             for x in range(across)
         ]
+        return [box for box in grid if not any(menus.contains(cell, box) for cell in cells)]
 
     def _has_right_clicks(self, places: list[Position]) -> bool:
         sample = self._random.sample(places, min(len(places), 4))
@@ -267,11 +271,15 @@ class Survey:
         if not self._screen.trials.code.reads_drags:
             return False
         draws, (width, height) = random.Random(1), self._size
+        fixed = {box for boxes in self._groups.values() for box in boxes}
+        pieces = (t.box for t in self._screen.shown.things if t.colour and t.box not in fixed)
         boxes = [draws.choice(boxes) for boxes in self._groups.values() for _ in range(min(len(boxes), 4))]
+        boxes += [box for box in pieces if self._is_small(box)][-4:]  # which are drawn last
         boxes = [box for box in boxes if self._is_play(box)][: 2 * _DRAGS] or [(width / 2, height / 2, 0, 0)]
         pairs = []
         for box in itertools.islice(itertools.cycle(boxes), max(len(boxes), _DRAGS)):
             (x, y), near = _middle(box), len(pairs) % 2 and box[2]
+            near = near if x + near < width else -near
             pairs.append(
                 ((x, y), (int(x + near), y) if near else (draws.randrange(width), draws.randrange(height)))
             )

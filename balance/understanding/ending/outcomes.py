@@ -26,6 +26,7 @@ class Followed:
     has_won: bool = False
     has_exited: bool = False
     has_advanced: bool = False  # to a later stage
+    has_gone_on: bool = False  # play resumed in that stage, so a later end is no win of the earlier one
     score: float = 0.0
     seconds: float = 0.0
     texts: dict[str, str] = field(default_factory=dict)  # that announced an outcome, with its kind
@@ -49,8 +50,10 @@ class WatchedSession(Session):
         self._stopped_at, self._followed.first_blocks = self._frames, set(self.run.frame.blocks)
 
     def step(self, held: Input) -> None:
+        followed, frames = self._followed, self._frames
         super().step(held)
-        followed = self._followed
+        has_resumed = self._frames > frames + 1 and not self.is_over
+        followed.has_gone_on |= followed.has_advanced and has_resumed
         followed.is_over, followed.has_won = self.is_over, self.has_won
         followed.score, followed.seconds, followed.has_exited = (
             self.score,
@@ -124,7 +127,7 @@ def verdict(
     conditions = outline.facts[probe.block].holds
     if any(words.LIVES(test) and not words.OTHER_SIDE(test) for test in conditions):
         return "lost"
-    if followed.has_advanced or any(
+    if (followed.has_advanced and not followed.has_gone_on) or any(
         words.is_cleared(test) or is_reached(test, [score, stage]) for test in conditions
     ):
         return "won"

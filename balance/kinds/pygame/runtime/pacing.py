@@ -109,8 +109,9 @@ class Pacer(StandIns):
         """Advance simulated time by 1/60 s, for a frame that the game did not pace with `Clock.tick`."""
         self.unlimited_frames += 1
         self._took_no_time = False
+        shown = self._time_shown  # a loop that watches the clock has yet to see this frame's time
         self.advance_to(self.now + UNLIMITED_FRAME_MS)
-        self._frame_start = self.now
+        self._frame_start, self._time_shown = self.now, shown
 
     def _spin(self, amount: float) -> None:
         if self._live_threads and self.threads.is_behind():
@@ -142,6 +143,7 @@ class Pacer(StandIns):
         else:
             self.threads.run_ready()
             super().advance_to(now)
+        self._time_shown = self.now
 
     def wait_until(self, is_ready: Callable[[], bool], milliseconds: float) -> bool:
         """Let simulated time pass until `is_ready()`, for at most `milliseconds`. Return whether it was."""
