@@ -1,134 +1,22 @@
 """Finding the numbers that a game keeps: its score, its stage and its lives."""
 
 import re
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from balance.hosts.text_numbers import labels_in, number_in, numbers_in
+from balance.hosts.text_numbers import labels_in, number_in
 from balance.understanding import words
+from balance.understanding.counter import Counter
 from balance.understanding.outline import TURNING, Outline
-from balance.understanding.session import RESET_SHARE
 from balance.understanding.trials import Trial, Trials
-from balance.understanding.words import last_name
 
-_MOST_WATCHED = 60
-_SAMPLED_FRAMES, _SHOWN_SHARE = 20, 0.8  # of each trial; a variable on the screen in this share is shown
 _OPENING_FRAMES = 30
 _START_LIMIT, _UNNAMED_START_LIMIT = 1e6, 10  # a score starts below these
 _MOST_LIVES = 20  # in a count that is not named as one of lives
-_RARE_SHARE = 0.05  # of frames; a count of events changes in fewer
-_MOTION = words.Words(
-    r"[xy]|d[xy]|v[xy]|pos\w*|vel\w*|speed|angle|rect|scroll|offset|alpha|gravity|i|j|radius"
-)
-_GROWING = words.Words(r"snake|worm|body|segments?|tail|length")
 _EQUIPMENT = words.Words(r"turret|tower|weapon|gun|upgrade|skill|button|btn|item|selected")
-
-
-def variables_to_watch(variables: dict[str, object], outline: Outline) -> list[str]:
-    """Return the variables that may be the score, the stage, lives or a flag of the end, the likeliest first."""
-    counted = {change.name for block in outline.facts.values() for change in block.changes if change.sign}
-
-    def rank(path: str) -> int:
-        name, is_member = last_name(path), bool(re.search(r"\[\d+\]\.", path))
-        is_constant = name.isupper() and len(outline.changes_of(name)) < 2 and not path.startswith("len(")
-        if is_constant or (is_member and not words.OWN_SIDE(path)):
-            return 0
-        if isinstance(variables[path], bool):
-            return 3 if is_end_flag(path) else 0
-        if words.SCORE(name) or words.STAGE(name) or words.LIVES(name):
-            return 2 if words.NOT_THE_COUNT(name) else 4
-        if path.startswith("len("):
-            return 2 if _GROWING(name) else 0
-        if _MOTION(name) or (outline.facts and name not in counted):
-            return 0
-        return 3 if words.ACHIEVEMENT(name) or outline.is_displayed(name) else 1
-
-    ranks = {path: rank(path) for path in variables}
-    return sorted((path for path in ranks if ranks[path]), key=lambda path: -ranks[path])[:_MOST_WATCHED]
-
-
-def is_end_flag(path: str) -> bool:
-    """Return whether a variable is named as a flag of the game's end, such as `game_over` or `is_dead`."""
-    name = last_name(path)
-    says_end = words.OVER(name) or words.WIN_NAME(name) or words.LOSS_NAME(name)
-    return says_end and words.END_FLAG.are_all_of(name) and not words.OTHER_SIDE(path)
-
-
-@dataclass(frozen=True, eq=False)
-class Counter:
-    """An expression for a number that a game keeps, with its value in each frame of play of some trials."""
-
-    expression: str
-    series: dict[Trial, np.ndarray]
-
-    @property
-    def name(self) -> str:
-        """The last name in the expression."""
-        return last_name(self.expression)
-
-    @cached_property
-    def _known(self) -> list[np.ndarray]:
-        return [known for values in self.series.values() if len(known := values[~np.isnan(values)])]
-
-    @cached_property
-    def steps(self) -> np.ndarray:
-        """Every change of the value from one frame to the next."""
-        changes = np.concatenate([[], *map(np.diff, self._known)])
-        return changes[changes != 0]
-
-    @property
-    def rises(self) -> bool:
-        """Whether the value ever rose."""
-        return bool((self.steps > 0).any())
-
-    @property
-    def changes_rarely(self) -> bool:
-        """Whether the value changes at events, and not in most frames as a clock does."""
-        return len(self.steps) < _RARE_SHARE * sum(map(len, self._known))
-
-    @cached_property
-    def first(self) -> float:
-        """The lowest value at the start of any trial."""
-        return float(min((values[0] for values in self._known), default=np.nan))
-
-    @property
-    def only_rises(self) -> bool:
-        """Whether the value never falls, except back to its start."""
-        for values in self._known:
-            falls_part_way = (np.diff(values) < 0) & (
-                values[1:] - self.first > RESET_SHARE * (values[:-1] - self.first)
-            )
-            if falls_part_way.any() or (values < min(self.first, 0)).any():
-                return False
-        return True
-
-    @property
-    def is_a_clock(self) -> bool:
-        """Whether the value rises by one each second, once it has begun to."""
-        rates = []
-        for trial, values in self.series.items():
-            if len(rising := np.flatnonzero(np.diff(values) > 0)) > 2:
-                first, last = rising[0] + 1, rising[-1] + 1
-                rates.append((values[last] - values[first]) / (trial.times[last] - trial.times[first]))
-        return bool(rates) and bool(np.allclose(rates, 1, atol=0.06))
-
-    @cached_property
-    def is_shown(self) -> bool:
-        """Whether the value appears on the screen once it has risen, perhaps rounded or a frame late."""
-        shown = []
-        for trial, values in self.series.items():
-            risen = np.flatnonzero(values > self.first)
-            for at in risen[:: max(len(risen) // _SAMPLED_FRAMES, 1)]:
-                numbers = [number for string in trial.frames[at].strings for number in numbers_in(string)]
-                recent = values[max(at - 1, 0) : at + 1]
-                shown += (
-                    [any(abs(n - value) < 1 for n in numbers for value in recent)]
-                    if trial.frames[at].texts
-                    else []
-                )
-        return bool(shown) and bool(np.mean(shown) > _SHOWN_SHARE)
+_TIMER = words.Words(r"time\w*|frames?|ticks?|cooldown|count(er|down)|delay")
+_SIDE = words.Words(r"left|right|[lrab012]|one|two|top|bottom|red|blue|[xo]")
 
 
 class Counters:
@@ -169,6 +57,7 @@ class Counters:
         return any(change.sign == sign and not self._outline.facts[name].keys for name, change in changes)
 
     def _can_rise(self, counter: Counter) -> bool:
+        """Return whether a count rose in trial play, or the source suggests that it can."""
         is_computed = any(not change.is_constant for _, change in self._outline.changes_of(counter.name))
         is_told = not self._outline.facts or counter.expression.endswith("()")
         is_added_to = counter.first in (0, 1) and self._is_changed(counter, 1)
@@ -184,6 +73,7 @@ class Counters:
 
     @cached_property
     def _named(self) -> list[Counter]:
+        """The variables that are named as a score and can rise, including an opponent's."""
         named = [
             each for each in self.variables if words.SCORE(each.name) and not words.NOT_THE_COUNT(each.name)
         ]
@@ -225,7 +115,7 @@ class Counters:
 
     @cached_property
     def counts(self) -> list[Counter]:
-        """The rising counts that may serve as a score under another name, such as `coins`, the likeliest first."""
+        """The rising counts that may be a score by another name, such as `coins`, the likeliest first."""
         found = [each for each in self._rising if self.is_earned(each) or self.is_ever_shown(each)]
         if not any(each.is_shown for each in found):
             found += [number for label, number in self._drawn.items() if self._is_drawn_count(label, number)]
@@ -238,15 +128,12 @@ class Counters:
         found = []
         for each in (each for each in self.own if not words.NOT_EARNED(each.name)):
             is_other = any(
-                kind(each.name) for kind in (words.STAGE, words.LIVES, words.NOT_THE_COUNT, _MOTION)
+                kind(each.name) for kind in (words.STAGE, words.LIVES, words.NOT_THE_COUNT, words.MOTION)
             )
             starts_low = each.first < _UNNAMED_START_LIMIT or each.first in each.steps
             rises = starts_low and self._can_rise(each) and self.never_lowered(each)
-            if (
-                rises
-                and (not is_other or self._is_labelled_earned(each))
-                and not self._is_for_one_stage(each)
-            ):
+            is_count = rises and (not is_other or self._is_labelled_earned(each))
+            if is_count and not self._is_for_one_stage(each):
                 found.append(each)
         return found
 
@@ -265,9 +152,15 @@ class Counters:
         )
 
     def _is_drawn_count(self, label: str, number: Counter) -> bool:
+        """Return whether a number on the screen behaves as a count of things achieved."""
         is_spent = any(change.sign < 0 for _, change in self._outline.changes_of(label))
         is_other = is_spent or words.NOT_EARNED(label) or words.STAGE(label) or words.LIVES(label)
-        return number.rises and number.only_rises and (number.first == 0 or _GROWING(label)) and not is_other
+        return (
+            number.rises
+            and number.only_rises
+            and (number.first == 0 or words.GROWING(label))
+            and not is_other
+        )
 
     @cached_property
     def unexplained(self) -> list[Counter]:
@@ -302,14 +195,8 @@ class Counters:
         for trial, values in count.series.items():
             if len(values) < len(trial.frames) and not trial.forced:
                 strings = trial.frames[min(len(values) + 2, len(trial.frames) - 1)].strings
-                at_ends.append(
-                    {
-                        label
-                        for text in strings
-                        for label in labels_in(text)
-                        if number_in([text], label) == values[-1]
-                    }
-                )
+                shown = ((label, number_in([text], label)) for text in strings for label in labels_in(text))
+                at_ends.append({label for label, number in shown if number == values[-1]})
         labels += set.intersection(*at_ends) if at_ends and count.rises else []
         return any(
             (words.ACHIEVEMENT(label) or words.SCORE(label)) and not words.NOT_THE_COUNT(label)
@@ -318,7 +205,7 @@ class Counters:
 
     def is_earned(self, count: Counter) -> bool:
         """Return whether a count's name, or its label on the screen, is that of something achieved."""
-        is_growth = _GROWING(count.name) and count.changes_rarely and count.rises
+        is_growth = words.GROWING(count.name) and count.changes_rarely and count.rises
         return is_growth or words.ACHIEVEMENT(count.name) or self._is_labelled_earned(count)
 
     @cached_property
@@ -336,6 +223,7 @@ class Counters:
         return best if best and (best.rises or not drawn) else next(iter(drawn), None)
 
     def _is_computed(self, counter: Counter) -> bool:
+        """Return whether the source seems to work a stage out from other numbers, as in `score // 10`."""
         computed = [
             change.value for _, change in self._outline.changes_of(counter.name) if not change.is_constant
         ]
@@ -344,28 +232,22 @@ class Counters:
         )
 
     def lives(self, taken: list[Counter | None]) -> list[str]:
-        """Return expressions that fall when the player loses a life. `taken` are counts known to be others."""
+        """Return expressions that fall when a life is lost, leaving out the counts in `taken`."""
         found, outline, names = [], self._outline, {each.name for each in taken if each}
-        for each in (
-            each for each in self.own if each.name not in names and not words.NOT_THE_COUNT(each.name)
-        ):
+        free = (each for each in self.own if each.name not in names and not words.NOT_THE_COUNT(each.name))
+        for each in free:
             if words.LIVES(each.name) and each.first > 0:
                 can_fall = self._is_changed(each, -1) or -1 in each.steps or "len(" in each.expression
                 found += [each.expression] if can_fall or not outline.facts else []
             elif 0 <= each.first <= _MOST_LIVES and each.changes_rarely and self._decides_end(each):
                 signs = {c.sign for _, c in outline.changes_of(each.name) if c.sign and c.value == "1"}
-                is_timer = words.Words(r"time\w*|frames?|ticks?|cooldown|count(er|down)|delay")(each.name)
-                if (
-                    len(signs) == 1
-                    and not is_timer
-                    and not words.ACHIEVEMENT(each.name)
-                    and not words.SCORE(each.name)
-                ):
+                is_other = _TIMER(each.name) or words.ACHIEVEMENT(each.name) or words.SCORE(each.name)
+                if len(signs) == 1 and not is_other:
                     found.append(each.expression if signs == {-1} else f"-{each.expression}")
         return found
 
     def _decides_end(self, counter: Counter) -> bool:
-        """Return whether a branch that may end the game compares a count, which is no timer, with something."""
+        """Return whether a count is no timer, and is tested by a branch that may end the game."""
         compares = re.compile(
             rf"\b{re.escape(counter.name)}\W* (<=? |>=? (?!0)|== {'(?!0)' if counter.first == 0 else ''})"
         )
@@ -378,7 +260,7 @@ class Counters:
 
     @property
     def unknown_labels(self) -> list[str]:
-        """The expressions for shown numbers whose labels do not say that they are a time, lives or the like."""
+        """The expressions for shown numbers that are not labelled as a time, lives, money or the like."""
         known = (words.NOT_EARNED, words.LIVES, words.MONEY)
         return [
             number.expression
@@ -404,16 +286,13 @@ class Counters:
 
 
 def _merit(counter: Counter) -> tuple[int, ...]:
+    """Return a sort key that is highest for the variable likeliest to be the score."""
     name = words.spaced(counter.name)
     return counter.rises, counter.is_shown, "score" in name, name == "score", -len(counter.expression)
 
 
 def _are_counterparts(one: Counter, other: Counter) -> bool:
-    """Whether two variables' names differ in one word that names a side, as `left_score` and `right_score` do."""
+    """Return whether two names differ only in their side, as `left_score` and `right_score` do."""
     differing = set(words.spaced(one.expression).split()) ^ set(words.spaced(other.expression).split())
-    is_side = words.Words(r"left|right|[lrab012]|one|two|top|bottom|red|blue|[xo]")
-    return (
-        bool(differing)
-        and all(is_side(w) or words.OWN_SIDE(w) or words.OTHER_SIDE(w) for w in differing)
-        and len(differing) == 2
-    )
+    are_sides = all(_SIDE(word) or words.OWN_SIDE(word) or words.OTHER_SIDE(word) for word in differing)
+    return are_sides and len(differing) == 2

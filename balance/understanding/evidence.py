@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from balance.hosts.frame import Frame
-from balance.understanding import counters, words
+from balance.understanding import watch_list, words
 from balance.understanding.controls.actions import Controls
 from balance.understanding.counters import Counters
 from balance.understanding.ending import probes
@@ -29,7 +29,7 @@ class Evidence:
     natural: list[Trial]  # in which nothing was forced; the first is idle
     probes: list[Probe]
     position: list[str]  # the watched variables that the controls move
-    flags: list[str]  # and those that are true or false
+    flags: list[str]  # the watched variables that are true or false
 
     @property
     def games(self) -> list[list[Frame]]:
@@ -37,9 +37,9 @@ class Evidence:
         return [trial.frames[: self.stops.first_stop(trial)] for trial in self.natural]
 
     def lengths(self, more: int = 0) -> dict[Trial, int]:
-        """Return each trial with its frames of play, and so many `more`."""
-        traces = [*self.natural, *(probe.trial for probe in self.probes)]
-        return {trial: min(self.stops.first_stop(trial) + more, len(trial.frames)) for trial in traces}
+        """Return each trial's number of frames before its first stop, plus `more` if it has them."""
+        played = [*self.natural, *(probe.trial for probe in self.probes)]
+        return {trial: min(self.stops.first_stop(trial) + more, len(trial.frames)) for trial in played}
 
     def counters(self) -> Counters:
         """Return the game's numbers, with their values up to the start of each trial's first stop."""
@@ -52,12 +52,12 @@ def outline_of(screen: Screen, core: frozenset[str]) -> Outline:
 
 
 def gather(screen: Screen, controls: Controls, named: list[str], recorded: Trial | None) -> Evidence:
-    """Play long trials and probes. `named` has a spec's expressions to watch, and `recorded` a person's game."""
+    """Play long trials and probes. `named` has more expressions to watch; `recorded` is a person's game."""
     trials = screen.trials
     variables = trials.inspect_start(all_variables).inspected or {}
     later = trials.play(at_random(trials.rules.actions, 0, 0.5), inspect=all_variables).inspected or {}
     variables = later | variables  # some are only made once play is under way
-    watched = counters.variables_to_watch(variables, outline_of(screen, screen.core))
+    watched = watch_list.variables_to_watch(variables, outline_of(screen, screen.core))
     position = _position_variables(screen, controls)
     trials.watched = list(dict.fromkeys([*watched, *position, *named]))
     natural = _play_long(trials, controls)
@@ -84,6 +84,7 @@ def gather(screen: Screen, controls: Controls, named: list[str], recorded: Trial
 
 
 def _position_variables(screen: Screen, controls: Controls) -> list[str]:
+    """Return the variables that are named as a position, and that the direction keys change."""
     moved = (
         name
         for key in controls.moves[:4]
@@ -95,6 +96,7 @@ def _position_variables(screen: Screen, controls: Controls) -> list[str]:
 
 
 def _play_long(trials: Trials, controls: Controls, is_longer: bool = False) -> list[Trial]:
+    """Return the natural trials that got as far as play. Raises InputError if the game always fails."""
     taps = tuple(
         key for key in ("space", "return") if key in controls.undecided and key in trials.keys_to_try()
     )

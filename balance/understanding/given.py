@@ -3,15 +3,15 @@
 from balance.errors import InputError, pick, shorten
 from balance.hosts import expressions
 from balance.hosts.protocol import Run
-from balance.understanding.counters import Counter
-from balance.understanding.ending.tests import blocks_with
+from balance.understanding.counter import Counter
+from balance.understanding.ending.conditions import blocks_with
 from balance.understanding.rules import SECONDS, WON
 from balance.understanding.trials import Trial, Trials
 from balance.understanding.words import last_name
 
 
 def checked_expressions(trials: Trials) -> str | None:
-    """Raise InputError unless each of the user's expressions can be read. Return their score, if they gave one."""
+    """Raise InputError unless each of the user's expressions can be read. Return their score, if any."""
     for key in ("over", "won", "stage"):
         if expression := getattr(trials.project.spec, key):
             _require_readable(trials, key, expression)
@@ -27,7 +27,7 @@ def checked_expressions(trials: Trials) -> str | None:
 
 
 def counter_of(trials: Trials, expression: str, lengths: dict[Trial, int]) -> Counter | None:
-    """Return an expression with its values in so many frames of each trial; None if it was not watched."""
+    """Return an expression's values in the first `lengths` frames of trials; None if it was not watched."""
     if expression not in trials.watched:
         return None
     column = trials.watched.index(expression)
@@ -37,16 +37,15 @@ def counter_of(trials: Trials, expression: str, lengths: dict[Trial, int]) -> Co
 def name_blocks(trials: Trials) -> None:
     """Find the blocks that each `ran("...")` of the rules names, and save them there."""
     rules, code, found = trials.rules, trials.code, {}
-    for named in (
-        named for each in (rules.over, rules.won) if each for named in expressions.code_named_in(each)
-    ):
+    conditions = filter(None, (rules.over, rules.won))
+    for named in (named for condition in conditions for named in expressions.code_named_in(condition)):
         file, _, line = named.rpartition(":")
         at_line = code.block_at(file, int(line)) if line.isdecimal() else None
         found[named] = (at_line,) if at_line else tuple(blocks_with(code.blocks, named))
         if not found[named]:
             raise InputError(
-                f"The game has no code `{shorten(named)}`. Give `ran` one whole statement, the line of an `if`, "
-                'or a place such as "game.py:12".'
+                f"The game has no code `{shorten(named)}`. Give `ran` one whole statement, "
+                'the line of an `if`, or a place such as "game.py:12".'
             )
     trials.update(named_blocks=found)
 
@@ -59,10 +58,8 @@ def _require_readable(trials: Trials, key: str, expression: str) -> None:
     is_number = key in ("score", "stage")
 
     def inspect(run: Run) -> tuple[str, list[str]]:
-        problem, value = (
-            expressions.why_unreadable(expression, run.frame),
-            expressions.value(expression, run.frame),
-        )
+        problem = expressions.why_unreadable(expression, run.frame)
+        value = expressions.value(expression, run.frame)
         if not problem and is_number and value is not None and not hasattr(value, "__float__"):
             raise InputError(
                 f"The {key} `{expression}` is a {type(value).__name__}, not a number. Name a number."

@@ -1,4 +1,4 @@
-"""Understanding a game by playing it: proposing its rules, checking them, and asking about what stays unsure."""
+"""Understanding a game by playing it: proposing its rules, checking them, and asking what is unsure."""
 
 import itertools
 from collections.abc import Iterator
@@ -27,7 +27,7 @@ _UNLIMITED_SHARE, _UNLIMITED_FRAMES = 0.9, 20  # more of both, and the game has 
 
 
 def guess(host: Host) -> Guesses:
-    """Play a game to find its start, controls, score, endings and parameters, or the questions that remain."""
+    """Play a game to find its start, controls, score, endings and parameters, and any open questions."""
     project, recorded = host.project, None
     trials = _opened(host)
     if project.spec.recording:
@@ -47,7 +47,7 @@ def _opened(host: Host) -> Trials:
 
 
 def _guess_after_edit(host: Host, recording: Recording) -> Guesses:
-    """Understand a game that no longer plays as it was recorded. What the recording settled holds if it fits."""
+    """Understand a game that no longer plays as recorded, keeping what the recording settled if it fits."""
     spec = host.project.spec
     facts = {
         key: value for key, value in recording.facts.items() if key in _SETTLED and getattr(spec, key) is None
@@ -84,7 +84,7 @@ def _guesses(trials: Trials, proposal: Proposal, recorded: Recorded | None) -> G
 
 
 def _best_proposal(trials: Trials, recorded: Recorded | None) -> Proposal:
-    """Return the rules for the first screen that proves to be the game; else for the likeliest, with a question."""
+    """Return the proposal for the first screen that proves to be the game; else the likeliest, and ask."""
     child.say_phase("Finding the way past its menus")
     is_given, tried = trials.project.spec.start is not None or recorded is not None, list[Proposal]()
     for screen in itertools.islice(_screens(trials, recorded), _MOST_PROPOSALS):
@@ -121,7 +121,8 @@ def _screens(trials: Trials, recorded: Recorded | None) -> Iterator[Screen]:
             )
     if not has_yielded:
         raise InputError(
-            f"{project.name} ended as soon as it had started. Give the presses that start it as `start` in {project.spec_name}."
+            f"{project.name} ended as soon as it had started. "
+            f"Give the presses that start it as `start` in {project.spec_name}."
         )
 
 

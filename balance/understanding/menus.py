@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from balance.hosts import keys
-from balance.hosts.frame import Box, Frame, Text
+from balance.hosts.frame import Box, Frame, Position, Text
 from balance.understanding import words
 
 _KEY_WORDS = {
@@ -24,6 +24,11 @@ def click_on(box: Box) -> str:
     """Return the step that clicks the middle of a box."""
     x, y, width, height = box
     return f"click {max(x + width / 2, 0):.0f} {max(y + height / 2, 0):.0f}"
+
+
+def middle(box: Box) -> Position:
+    """Return the pixel nearest to the middle of a box."""
+    return round(box[0] + box[2] / 2), round(box[1] + box[3] / 2)
 
 
 def contains(box: Box, other: Box) -> bool:

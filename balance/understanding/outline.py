@@ -69,7 +69,7 @@ class Outline:
         return sorted(outermost, key=lambda name: (-self.facts[name].lines, name))
 
     def branch_of(self, name: str) -> str:
-        """Return the first block of the innermost branch that has this block; the block itself if none has."""
+        """Return the first block of the innermost branch around a block, or else the block itself."""
         return next((block for block in (name, *self.ancestors(name)) if self.facts[block].holds), name)
 
     def is_used(self, name: str) -> bool:
@@ -89,7 +89,8 @@ class Outline:
     def labels_of(self, variable: str) -> list[str]:
         """Return the words that the source puts before a variable when it shows it, such as `Hits`."""
         labelled = re.compile(
-            rf"([^\W\d][\w ]*)[:=\s]*(?:\{{|' \+ str\(|(?:\{{\}}|%\w)'(?:\.format\(| % \(?))(?:int\()?[\w.]*\b{re.escape(variable)}\b"
+            rf"([^\W\d][\w ]*)[:=\s]*(?:\{{|' \+ str\(|(?:\{{\}}|%\w)'(?:\.format\(| % \(?))"
+            rf"(?:int\()?[\w.]*\b{re.escape(variable)}\b"
         )
         codes = (
             code for block in self.facts.values() if block.strings for code in block.code if variable in code
@@ -129,7 +130,7 @@ class Outline:
         )
 
     def says(self, name: str) -> set[str]:
-        """Return what a branch's own texts and names say of the game's end: any of `won`, `lost` and `over`."""
+        """Return what a branch's texts and names say of the game's end: any of `won`, `lost` and `over`."""
         body = [self.facts[block] for block in self.body(name)]
         tests = [
             test for test in body[0].holds if not re.search(r"^not |!=| is not | or |[<>(]|== (0|None)", test)
@@ -189,7 +190,7 @@ class Outline:
         return {call for block in setting for call in block.calls} | self.gates
 
     def is_not_play(self, blocks: Iterable[str]) -> bool:
-        """Return whether these blocks, which a key or button ran, quit, pause, restart or change a setting."""
+        """Return whether any of a key's or button's blocks quits, pauses, restarts or changes a setting."""
         for name in blocks:
             body = [self.facts[block] for block in self.body(name)]
             names = [

@@ -10,7 +10,7 @@ from balance.isolation import child
 from balance.understanding import given, verify
 from balance.understanding.controls import finding, keyboard
 from balance.understanding.controls.actions import Controls
-from balance.understanding.counters import Counter
+from balance.understanding.counter import Counter
 from balance.understanding.ending.assembly import Endings
 from balance.understanding.ending.finding import find_endings
 from balance.understanding.evidence import Evidence, gather, outline_of
@@ -40,7 +40,7 @@ class Proposal:
 
 
 def propose(screen: Screen, recorded: Trial | None) -> Proposal:
-    """Find the controls, score, endings and things of a game on this screen. `recorded` is a person's game."""
+    """Find a game's controls, score, endings and things on a screen. `recorded` is a person's game."""
     trials, spec = screen.trials, screen.trials.project.spec
     trials.begin_proposal(screen.start)
     screen = _by_pixels_if_need_be(screen)
@@ -92,7 +92,7 @@ def _own_inputs(recorded: Trial) -> list[Input]:
 
 
 def _by_pixels_if_need_be(screen: Screen) -> Screen:
-    """Return the screen as seen by its pixels, if it draws no things and only its pixels show what keys do."""
+    """Return the screen as seen by its pixels, if it draws no things and only pixels show what keys do."""
     trials, draws = screen.trials, screen.trials.rules.draws
     things = (thing for frame in screen.idle.frames for thing in frame.things)
     if any(thing.colour and thing.width < trials.rules.size[0] for thing in things):
@@ -144,7 +144,8 @@ def _in_words(evidence: Evidence, endings: Endings, score: Counter | None) -> di
     said = {
         "start": f"Play began this way on {len(verify.SEEDS)} fresh seeds.",
         "actions": "Each was compared with pressing nothing, or is tested by the code of play.",
-        "over": f"Play stopped in {ended} of {len(natural)} trial games, and ended in {len(kinds)} forced ones.",
+        "over": f"Play stopped in {ended} of {len(natural)} trial games, "
+        f"and ended in {len(kinds)} forced ones.",
     }
     if score:
         shown = ", as the screen showed" if score.is_shown else ""

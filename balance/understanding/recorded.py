@@ -1,4 +1,4 @@
-"""Learning from a game that a person recorded: where play began, the presses that led there, and its result."""
+"""Learning from a person's recorded game: where play began, the presses that led there, and its result."""
 
 import itertools
 from collections.abc import Iterator
@@ -71,7 +71,7 @@ def _node_of(trials: Trials, frames: list[Frame], visits: list[tuple[Node, int]]
 
 
 def _play_screen(visits: list[tuple[Node, int]], inputs: list[Input]) -> tuple[Node, int]:
-    """Return the screen on which most happened for longest, and its first frame, before more came on to it."""
+    """Return the screen on which most happened for longest, and the index of the frame where it began."""
     frames = dict.fromkeys((node for node, _ in visits), 0)
     for node, at in visits:
         frames[node] += 1 + 2 * any(each.held for each in inputs[at : at + _LOOK_EVERY])
@@ -102,7 +102,7 @@ def _steps(inputs: list[Input], times: list[float], pointers: list[tuple[int, in
 
 
 def _start(trials: Trials, node: Node, steps: list[str]) -> tuple[str, ...]:
-    """Return a person's presses with no more waiting than they need. None is left out, since it may choose."""
+    """Return a person's presses with no needless waiting. All are kept, since any may make a choice."""
     node.seconds = _SHORT_WAIT_SECONDS + sum(filter(None, map(keys.seconds_to_wait, steps))) + 10
     presses = [step for step in steps if keys.seconds_to_wait(step) is None]
     hurried = [

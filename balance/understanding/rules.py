@@ -103,7 +103,7 @@ class Rules(_Frozen):
         return any(action.position or action.target or action.direction != (0, 0) for action in actions)
 
     def allowed(self, held: Input, pointer: Position) -> Input:
-        """Return an input less any click on a button that quits or pauses. `pointer` is where the mouse was."""
+        """Return an input less any click on a quit or pause button. `pointer` is where the mouse was."""
         x, y = held.position or pointer
         is_on_button = any(
             0 <= x - left <= width and 0 <= y - top <= height for left, top, width, height in self.keep_out

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from balance.understanding import given
-from balance.understanding.counters import Counter, Counters
+from balance.understanding.counter import Counter
+from balance.understanding.counters import Counters
 from balance.understanding.ending.assembly import Endings
 from balance.understanding.ending.outcomes import is_reached
 from balance.understanding.ending.wins import ask_for_win
@@ -77,7 +78,7 @@ def choose_score(
 def _unnamed_points(
     counts: Counts, endings: Endings, otherwise: str, recorded: Trial | None
 ) -> tuple[Counter | None, str]:
-    """Return the count that serves as the score of a game with none of that name, and any reason to doubt it."""
+    """Return the count to use where nothing is called a score, and any reason to doubt that choice."""
     numbers, points = counts.all, counts.points
     has_aim = otherwise != SECONDS
     if points and has_aim and not counts.is_kept_score:

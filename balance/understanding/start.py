@@ -135,7 +135,7 @@ def _can_be_steered(screen: Screen) -> bool:
 
 
 def _shortest_hop(trials: Trials, start: tuple[str, ...], node: Node) -> tuple[str, ...]:
-    """Return the fewest of the walk's steps that lead from a node's parent, reached by `start`, to the node."""
+    """Return the fewest of the walk's steps that lead to a node from its parent, which `start` reaches."""
     pressed = [step for step in node.hop if not step.startswith("wait")]
 
     def attempt(steps: Sequence[str]) -> tuple[str, ...] | None:
@@ -209,7 +209,7 @@ def _merged(steps: tuple[str, ...]) -> tuple[str, ...]:
 
 
 def _set_going(screen: Screen) -> Screen:
-    """Return the screen after the press that play is waiting for, as for a bird's first flap, if there is one."""
+    """Return the screen after any press that play is waiting for, such as a bird's first flap."""
     if len(screen.idle.frames) < LEAST_FRAMES:
         return screen
     has_buttons = screen.trials.code.reads_buttons and len(screen.clicks) >= _LEAST_BUTTONS

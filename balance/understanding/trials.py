@@ -265,7 +265,7 @@ def all_variables(run: Run) -> dict[str, Any]:
 
 
 def read_numbers(frame: Frame, names: Iterable[str]) -> list[float]:
-    """Return the value of each of these variables or expressions; NaN for one that is no number in this frame."""
+    """Return the value in a frame of each variable or expression; NaN for one that is not a number."""
     values = []
     for name in names:
         try:

@@ -42,7 +42,7 @@ def verify(evidence: Evidence, endings: Endings, was_seen_to_end: bool) -> bool:
 
 
 def is_a_menu(screen: Screen, evidence: Evidence) -> bool:
-    """Return whether a screen offers to start or quit, or presses only lead from it to where more is going on."""
+    """Return whether a screen offers to start or quit, or presses only lead from it to a busier one."""
     shown = words_in(screen.idle.frames[1:])
     if any(map(words.is_count, shown)) or evidence.stops.has_stop(evidence.natural[0]):
         return False

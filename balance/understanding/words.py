@@ -38,8 +38,8 @@ class Words:
 
 
 # Numbers that a game keeps.
-_STAGE = r"levels?|lvl|lev|stage|waves?|round|floor|nivel|niveau|livello|fase|poziom|runde|ronda|oleada|bolum"
-_STAGE += r"|onda|etap|etapa|manche|welle|fala|dalga|seviye|taso|уровень|волна|рівень"
+_STAGE = r"levels?|lvl|lev|stage|waves?|round|floor|nivel|niveau|livello|fase|poziom|runde|ronda|oleada"
+_STAGE += r"|bolum|onda|etap|etapa|manche|welle|fala|dalga|seviye|taso|уровень|волна|рівень"
 SCORE = Words(
     r"\w*scores?|points|pts|puntos?|punta\w+|puntu\w+|punteggio|punti|punkt\w*|pont[ou]\w*|placar|skore?|puan"
     r"|wynik|pisteet|poang|poeng|pkt|marcador|очки|очков|сч[её]т|рахунок",
@@ -56,6 +56,8 @@ LIVES = Words(
     r"|vite|leben|zyci[ae]|nyawa|жизн\w*",
     "生命|ライフ|残機",
 )
+MOTION = Words(r"[xy]|d[xy]|v[xy]|pos\w*|vel\w*|speed|angle|rect|scroll|offset|alpha|gravity|i|j|radius")
+GROWING = Words(r"snake|worm|body|segments?|tail|length")  # what gets longer as the player does well
 MONEY = Words(r"money|gold|cash|credits|dinero|dinheiro|argent|geld")
 NOT_EARNED = Words(  # other numbers that rise, or are shown
     r"time\w*|secs?|seconds?|minutes?|elapsed|clock|tempo|tiempo|temps|zeit|fps|miss\w*|speed|vel\w*|deaths?"
@@ -70,7 +72,8 @@ NOT_THE_COUNT = Words(  # which rule a variable out, as in `score_to_win` or `le
     "最高",
 )
 OTHER_SIDE = Words(
-    r"enem\w*|oppon\w*|cpu|comput\w*|boss|aliens?|monsters?|rival|ai|ia|bot|dealer|npc|inimig\w+|ennemi\w*|gegner"
+    r"enem\w*|oppon\w*|cpu|comput\w*|boss|aliens?|monsters?|rival|ai|ia|bot|dealer|npc|inimig\w+"
+    r"|ennemi\w*|gegner"
 )
 OWN_SIDE = Words(r"player|user|hero|human|my|p 1|jugador|jogador|joueur|spieler")
 
@@ -83,7 +86,8 @@ OVER = Words(
 WON = Words(
     r"you ?(have |ve |are the )?(win|wins|won|winner|escaped|beat)|(^|the )player (wins|won)|victor(y|ia|ious)"
     r"|congrat\w*|^winner$|^win$|game (won|clear\w*|complete\w*)|ganaste|has ganado|venceu|ganhou|vitoria"
-    r"|parabens|felici\w+|gagne|victoire|gewonnen|hai vinto|wygra\w+|zwyciestwo|gratul\w+|kazandin\w*|побед\w*|выигр\w*|перемог\w*",
+    r"|parabens|felici\w+|gagne|victoire|gewonnen|hai vinto|wygra\w+|zwyciestwo|gratul\w+"
+    r"|kazandin\w*|побед\w*|выигр\w*|перемог\w*",
     "胜利|勝利|你赢|恭喜|ゲームクリア|승리",
 )
 LOST = Words(
@@ -96,11 +100,13 @@ LOST = Words(
 SIDE_WON = Words(r"wins|won(?! t)|winner|gana\w*|venc\w+")  # as in "Red wins"
 AGAIN = Words(r"(play|try) again|to (restart|retry|replay)|^(retry|replay)$")
 WIN_NAME = Words(
-    r"won|win|wins|victory|congrat\w*|youwin|gamewon|ganar|gano|vitoria|victoria|gagne|victoire|gewonnen|vittoria|wygrana|solved|game (finished|complete\w*|clear\w*)"
+    r"won|win|wins|victory|congrat\w*|youwin|gamewon|ganar|gano|vitoria|victoria"
+    r"|gagne|victoire|gewonnen|vittoria|wygrana|solved|game (finished|complete\w*|clear\w*)"
 )
 TIME_LIMIT = Words(r"time (limit|left|out|remaining)|timeout|remaining time|countdown|max time")
 LOSS_NAME = Words(
-    r"loo?se|lost|loss|dead|death|die[ds]?|dying|defeat|crash\w*|fail\w*|respawn|youlose|muert[eo]|perd\w+|defaite|derrota|mort\w*"
+    r"loo?se|lost|loss|dead|death|die[ds]?|dying|defeat|crash\w*|fail\w*|respawn|youlose"
+    r"|muert[eo]|perd\w+|defaite|derrota|mort\w*"
 )
 INTERLUDE = Words(
     r"upgrades?|level ?up|shop|store|choose|pick|rewards?|perks?|skills?|next (level|stage|wave)"
@@ -110,7 +116,8 @@ TARGETS = Words(  # what a player clears away
     r"|foods?|gems?|cards?|tiles?|pairs?|bubbles?|ladrillos|briques|inimigos|ennemis|gegner"
 )
 GOAL = Words(
-    r"goal|door|exit|flag|finish\w*|treasure|portal|princess|meta|trophy|destination|end (x|y|pos\w*|point|cell)"
+    r"goal|door|exit|flag|finish\w*|treasure|portal|princess|meta|trophy|destination"
+    r"|end (x|y|pos\w*|point|cell)"
 )
 END_FLAG = Words(r"is|has|game|over|gameover|ended|won|lost|finished|win|victory|dead|crashed|mode|flag")
 NEW_GAME = Words(r"reset\w*|restart\w*|respawn|new game|init\w*|setup|start\w*|load \w*|main|reinici\w+")
@@ -131,10 +138,12 @@ GO = (
 )
 PRESS = Words(r"press\w*|click|tap|push|hit|presion\w+|pulsa|aperte|appuye\w*|druck\w*|нажм\w+", "按|押")
 NOT_PLAY = Words(  # on buttons and in the code of keys that leave play or change a setting
-    r"quit|exit|close|terminat\w+|toggle\w*|music\w*|options?|settings?|credits?|help|about|instructions?|how to|controls|rules"
+    r"quit|exit|close|terminat\w+|toggle\w*|music\w*|options?|settings?|credits?|help|about"
+    r"|instructions?|how to|controls|rules"
     r"|(high ?|top )scores?|leaderboard|rank\w*|(2|two) ?(players?|p)|multiplayer|pvp|online|editor|back|menu"
     r"|home|load|save|(un)?pause\w*|pausa\w*|full ?screen|screenshot|mute\w*|volume|fps|hitbox\w*|theme|undo"
-    r"|hint|solve|auto ?(play|pilot)|restart|reset|salir|sair|quitter|beenden|reinici\w+|рестарт|заново|пауза|выход|настройки",
+    r"|hint|solve|auto ?(play|pilot)|restart|reset|salir|sair"
+    r"|quitter|beenden|reinici\w+|рестарт|заново|пауза|выход|настройки",
     "退出",
 )
 PAUSED = Words(r"^(game )?paused?$|^pausa\w*$|^пауза$")
@@ -144,7 +153,7 @@ CHEAT = Words(
 
 
 def is_cleared(test: str) -> bool:
-    """Return whether a condition says that nothing is left to clear away, or that the opponent has no health."""
+    """Return whether a condition says that nothing is left to clear away, or an opponent has no health."""
     is_about_targets = TARGETS(test) or (OTHER_SIDE(test) and LIVES(test))
     is_empty = re.search(r"^not (len\()?[\w.]+(\.sprites\(\))?\)?$|(== 0|<= 0|< 1|== \[\])$", test)
     return is_about_targets and bool(is_empty) and not re.search(r" or |\b[xy]\b|rect|timer|cooldown", test)

@@ -180,7 +180,7 @@ class UneditedEnv(gymnasium.Env[np.ndarray, Any]):
         )
 
     def _frames_of(self, action: int) -> list[keys.Action]:
-        """Return what to hold in each frame of a step. An action that points at a kind of thing gets its place."""
+        """Return what to hold in each frame of a step, aiming at the nearest thing if the action says so."""
         chosen = self._actions[action]
         if not chosen.target:
             return self._frames[action]

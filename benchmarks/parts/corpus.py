@@ -9,7 +9,7 @@ import statistics
 import time
 import tomllib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -30,13 +30,12 @@ from balance.understanding.trials import Trial, Trials
 from balance.understanding.words import last_name
 from balance.workspace import Workspace
 
-from .corpus_numbers import labelled_ranks
+from .corpus_numbers import is_well_ranked, labelled_ranks
 
 CLASSES = ("right", "asks", "wrong", "no answer")
 SEEDS, SECONDS = (100, 101, 102), 20.0  # the first game is idle
 NEAR_MS = 7000  # between a labelled line and the start or end of the episode, as for an explosion
 FORCED_AT_MS = 500
-FIRST_LISTED = 10
 Label = dict[str, Any]
 
 
@@ -54,6 +53,10 @@ class Judge(Session):
     def note(self) -> None:
         for block in self.run.frame.blocks - self.ran_at.keys():
             self.ran_at[block] = self.run.frame.now
+
+    def first_run_of(self, blocks: set[str]) -> float | None:
+        """Return when any of the blocks first ran, in the game's milliseconds; None if none did."""
+        return min((self.ran_at[block] for block in blocks if block in self.ran_at), default=None)
 
 
 class Judging:
@@ -81,7 +84,7 @@ class Judging:
             inputs = (
                 holding((keys.NOTHING, SECONDS)) if is_idle else at_random(self.rules.actions, seed, SECONDS)
             )
-            self.run(partial(self.play, inputs), seed)
+            self.run(partial(self.play, inputs, is_idle), seed)
         for block in sorted(self.blocks(self.label["won"])):
             self.run(partial(self.force_win, block), SEEDS[0])
         if self.label["won"] and not self.rules.can_be_won:
@@ -90,10 +93,10 @@ class Judging:
             self.faults.append(f"the score is {self.rules.score}")
         return list(dict.fromkeys(self.faults))
 
-    def run(self, play: Any, seed: int) -> None:
+    def run(self, play: Callable[[Run, Trial], None], seed: int) -> None:
         self.trials.run(play, seed, replace(self.rules.launch(), blocks=None))
 
-    def play(self, inputs: Inputs, run: Run, _: Trial) -> None:
+    def play(self, inputs: Inputs, is_idle: bool, run: Run, _: Trial) -> None:
         session = Judge(run, self.rules)
         try:
             session.start()
@@ -111,18 +114,8 @@ class Judging:
         while session.is_over and not run.frame.is_finished and run.frame.now < ended + NEAR_MS:
             run.step(NO_INPUT)
             session.note()
-        first = {
-            key: min(
-                (session.ran_at[block] for block in self.blocks(places) if block in session.ran_at),
-                default=None,
-            )
-            for key, places in {
-                "playing": [self.label["playing"]],
-                "lost": self.label["lost"],
-                "won": self.label["won"],
-            }.items()
-        }
-        is_idle = run.frame.now and inputs.__qualname__.startswith("holding")
+        labelled = {"playing": [self.label["playing"]], "lost": self.label["lost"], "won": self.label["won"]}
+        first = {key: session.first_run_of(self.blocks(places)) for key, places in labelled.items()}
         if (first["playing"] is None or first["playing"] > began + NEAR_MS) and not is_idle:
             self.faults.append("it starts before or beside play")
         ends = sorted((at, key) for key in ("lost", "won") if (at := first[key]) is not None)
@@ -224,9 +217,7 @@ def main(folder: str, *names: str) -> None:
     counts = Counter(result["class"] for result in results)
     print(f"\nOf {len(results)} games: " + ", ".join(f"{counts[name]} {name}" for name in CLASSES))
     ranked = [result["ranks"] for result in results if "ranks" in result]
-    near = sum(all(ranks) and sum(rank <= FIRST_LISTED for rank in ranks) >= 2 for ranks in ranked)
-    print(
-        f"All three labelled numbers are listed, two of them in the first {FIRST_LISTED}: {near} of {len(ranked)}"
-    )
+    near = sum(map(is_well_ranked, ranked))
+    print(f"All three labelled numbers are listed, two of them in the first 10: {near} of {len(ranked)}")
     if times := [result["seconds"] for result in results if "seconds" in result]:
         print(f"CPU seconds to understand one: median {statistics.median(times):.1f}, most {max(times):.1f}")

@@ -123,7 +123,7 @@ def _handlers(outline: Outline, key: str) -> list[str]:
 
 
 def _why_handler_is_not_play(outline: Outline, key: str, handlers: list[str]) -> str:
-    """Return why the code that handles a key is not play, such as `key_cheats`; empty if no reason is found."""
+    """Return why the code that handles a key is not play, such as `key_cheats`; empty if it may be play."""
     blocks = [outline.facts[block] for name in handlers for block in outline.body(name)]
     if any(words.CHEAT(text) for block in blocks for text in (block.header, block.comments, *block.code)):
         return "key_cheats"

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 
 from balance.hosts import keys
-from balance.hosts.frame import Box, Input, Position
+from balance.hosts.frame import Box, Input, Position, Thing
 from balance.hosts.keys import DIRECTIONS
 from balance.hosts.protocol import Run
 from balance.understanding import menus, words
@@ -23,7 +23,7 @@ _AT_POINTER = 48  # pixels
 
 
 def add_pointer(screen: Screen, outline: Outline, controls: Controls, avatar: Avatar | None) -> bool:
-    """Add the mouse's part in play to `controls`. Return False if it acts, but may only be the author's tool."""
+    """Add the mouse's part in play to `controls`. Return False if clicks may be only the author's tool."""
     code = screen.trials.code
     if not code.reads_mouse:
         return True
@@ -99,6 +99,7 @@ def _add_as_main_control(
     clicks_act: bool,
     is_aimed: bool,
 ) -> None:
+    """Add the mouse to a game with few direction keys: as a button, as clicks on places, or to steer."""
     has_keys = bool(controls.moves) or find_avatar(screen, controls.buttons[:3]) is not None
     is_button = clicks_act and not is_aimed
     if is_button and has_keys:
@@ -213,5 +214,5 @@ def _appears_at(place: Position, clicking: Trial, hovering: Trial) -> bool:
     return False
 
 
-def _added(things: Sequence, others: Sequence) -> list[Position]:
+def _added(things: Sequence[Thing], others: Sequence[Thing]) -> list[Position]:
     return [thing.centre for thing in set(things) - set(others) if thing.colour]

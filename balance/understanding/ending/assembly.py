@@ -6,8 +6,8 @@ from functools import cached_property
 from typing import Any
 
 from balance.understanding import words
-from balance.understanding.counters import Counter
-from balance.understanding.ending import outcomes, tests
+from balance.understanding.counter import Counter
+from balance.understanding.ending import conditions, outcomes
 from balance.understanding.ending.interludes import Interlude, interlude_after
 from balance.understanding.ending.outcomes import Followed
 from balance.understanding.ending.probes import Probe
@@ -104,7 +104,7 @@ class Endings:
         return lasts and is_early and not (is_loss or is_idle_end or len(trial.forced) > 2)
 
     def _learn_silent_ends(self) -> None:
-        """Accept branches that say they end the game and leave its controls dead, though nothing else shows it."""
+        """Mark as final each branch that is worded as an ending, and whose only sign is dead controls."""
         facts = self.outline.facts
         worded = [probe for probe in self.probes if self.outline.says(probe.block)]
         silent = [probe for probe in worded if not self.stops.has_stop(probe.trial) and not probe.trial.error]
@@ -196,7 +196,7 @@ class Endings:
         signs = signs or list(self._wordless_signs(losses))[:1]
         if ending.longest_still:
             signs.append(Sign("ends_by_freezing"))
-        if not signs and (unseen := next(tests.announcements(self.outline, "over"), None)):
+        if not signs and (unseen := next(conditions.announcements(self.outline, "over"), None)):
             signs.append(Sign("ends_with_text", unseen[1], was_seen=False))
         return signs
 
@@ -230,7 +230,9 @@ class Endings:
         ending, outline = self.trials.rules.ending, self.outline
         found = [*ending.flags, *(f"{name} <= 0" for name in ending.lives if not name.startswith("-"))]
         found += [
-            tests.shows(text) for kind in ("over", "lost") for _, text in tests.announcements(outline, kind)
+            conditions.shows(text)
+            for kind in ("over", "lost")
+            for _, text in conditions.announcements(outline, kind)
         ]
-        found += [tests.ran(outline, probe.block) for probe in self.probes[:2]]
+        found += [conditions.ran(outline, probe.block) for probe in self.probes[:2]]
         return (*list(dict.fromkeys(found))[:_MOST_CANDIDATES], False)

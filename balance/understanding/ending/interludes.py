@@ -6,7 +6,7 @@ from balance.hosts import keys
 from balance.hosts.frame import Frame
 from balance.understanding import menus, words
 from balance.understanding.controls.actions import MOVING_KEYS
-from balance.understanding.counters import Counter
+from balance.understanding.counter import Counter
 from balance.understanding.ending.probes import Probe
 from balance.understanding.ending.stops import Stops
 from balance.understanding.inputs import holding, in_turn

@@ -1,4 +1,4 @@
-"""Playing probes again as episodes would play them, to see which end the game, and which of those are wins."""
+"""Playing probes again as episodes would, to see which end the game, and which of those are wins."""
 
 import re
 from collections.abc import Collection, Iterator, Mapping
@@ -36,7 +36,7 @@ class Followed:
 
 
 class WatchedSession(Session):
-    """A session that notes in `followed` what its frames show. `forced` has blocks to force, by frame index."""
+    """A session that notes what it sees in `followed`. `forced` has blocks to force, by frame index."""
 
     def __init__(
         self, run: Run, rules: Rules, followed: Followed, forced: Mapping[int, frozenset[str]]
@@ -113,9 +113,9 @@ def _inputs(run: Run, first: list[Input]) -> Iterator[Input]:
 def verdict(
     probe: Probe, followed: Followed, outline: Outline, score: str, stage: str, seen: frozenset[str]
 ) -> str:
-    """Return what a probe that ended the game was: `won`, `lost`, `decided` for some side, or empty if unknown.
+    """Return how a probe ended the game: `won`, `lost`, `decided` for some side, or empty if unknown.
 
-    `score` and `stage` are the last names of those counts, if any. `seen` has the blocks that ran in natural trials.
+    `score` and `stage` are the last names of those counts, if any. `seen` has natural trials' blocks.
     """
     for kind in ("lost", "won", "decided"):
         if kind in followed.texts.values():
@@ -146,7 +146,7 @@ def verdict(
 
 
 def is_reached(test: str, counters: Collection[str]) -> bool:
-    """Return whether a test says that one of these counts, given by their last names, has got to some mark."""
+    """Return whether a test says that one of `counters`, given by last name, has reached some mark."""
     reached = _REACHED.search(test)
     if not reached or " or " in test or "%" in test:
         return False

@@ -1,4 +1,4 @@
-"""Playing long trials, and probes: short trials that force one branch of the game's code to see what it does."""
+"""Playing natural trials, and probes: short trials that force one branch of code to see what it does."""
 
 import math
 import re
@@ -24,7 +24,7 @@ _HELD_FRAMES = 2000
 
 
 def play_long(trials: Trials, taps: tuple[str, ...], is_longer: bool = False) -> list[Trial]:
-    """Record one game with no input, then some with random input. Those that end at once are left out."""
+    """Record the natural trials: one game with no input, then some with random input."""
     scale = max(trials.thrift, 0.3) * (_LONGER if is_longer else 1)
     inputs = {0: holding((keys.NOTHING, _IDLE_SECONDS * scale))}
     inputs |= {
@@ -112,7 +112,7 @@ def play_probes(
 
 
 def _may_be_play(outline: Outline, name: str) -> bool:
-    """Return whether a branch may be taken in play, unlike a pause, a cheat, or the way out of `while running`."""
+    """Return whether a branch may be taken in play, unlike a pause, a cheat or the end of `while running`."""
     block = outline.facts[name]
     if block.ends_loop:
         is_counted = any(change.sign for word in block.reads for _, change in outline.changes_of(word))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from balance.understanding import words
-from balance.understanding.counters import Counter
+from balance.understanding.counter import Counter
 from balance.understanding.inputs import holding
 from balance.understanding.outline import TURNING, Outline
 from balance.understanding.session import RESET_SHARE
@@ -124,7 +124,7 @@ class Resets:
         return is_rare and all(holds(trial, at) for trial, at in firings[:: max(len(firings) // 20, 1)])
 
     def _causes(self, trial: Trial, at: int, holds: object) -> list[str]:
-        """Return the blocks of a frame that may have started the game again, and never ran without doing so."""
+        """Return the blocks of a frame that may have restarted the game, and after which `holds` is true."""
         facts, outline = self.outline.facts, self.outline
         ran = sorted(trial.frames[at].blocks - trial.frames[at - 1].blocks)
         turning = [

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from balance.understanding import words
-from balance.understanding.counters import Counter
-from balance.understanding.ending import outcomes, tests
+from balance.understanding.counter import Counter
+from balance.understanding.ending import conditions, outcomes
 from balance.understanding.ending.assembly import Endings
 from balance.understanding.ending.probes import Probe
 from balance.understanding.trials import all_blocks
@@ -19,7 +19,7 @@ _CAUSE_SECONDS = 5.0  # between a branch and the stop that it leads to
 def ask_for_win(endings: Endings, reason: str) -> bool:
     """Ask which ending is a win, if there are some of which nothing says. Return whether there are."""
     unknown = [
-        tests.ran(endings.outline, probe.block) for probe, kind in endings.verdicts.items() if not kind
+        conditions.ran(endings.outline, probe.block) for probe, kind in endings.verdicts.items() if not kind
     ]
     if unknown:
         endings.trials.ask("won", f"{reason} When is it won?", *unknown[:_MOST_TESTS], False)
@@ -45,7 +45,7 @@ class Wins:
         )
         if (sides := self._sides()) and not any(test.startswith("text") for test in found):
             question = "Its ending names a winner. Which ending is the player's win?"
-            candidates = [f"text({tests.quoted(text)})" for text in sides[:_MOST_TESTS]]
+            candidates = [f"text({conditions.quoted(text)})" for text in sides[:_MOST_TESTS]]
             self.endings.trials.ask("won", question, *candidates, False)
             return None
         if not found and self._has_last_stage():
@@ -78,7 +78,7 @@ class Wins:
             )
             goes_round = any(outline.branch_of(other) == name for other, _ in changes)
             if is_past and not goes_round and not advancing.isdisjoint(outline.ancestors(name)):
-                yield tests.ran(outline, name)
+                yield conditions.ran(outline, name)
 
     def _by_points(self) -> str | None:
         """Return the test of a win in a game for two sides, in which the higher score wins."""
@@ -89,8 +89,8 @@ class Wins:
         deciding = [
             probe.block for probe in endings.verdicts if not names.isdisjoint(facts[probe.block].reads)
         ]
-        ended = [tests.ran(endings.outline, block) for block in deciding] or list(
-            map(tests.shows, self._sides())
+        ended = [conditions.ran(endings.outline, block) for block in deciding] or list(
+            map(conditions.shows, self._sides())
         )
         if not ended:
             return None
@@ -100,7 +100,7 @@ class Wins:
         """Return the texts that name a winner, who may or may not be the player."""
         shown = (each.texts for each in self.endings.followed.values())
         sides = [text for texts in shown for text, kind in texts.items() if kind == "decided"]
-        sides += [text for _, text in tests.announcements(self.endings.outline, "decided")]
+        sides += [text for _, text in conditions.announcements(self.endings.outline, "decided")]
         return list(dict.fromkeys(text.strip() for text in sides))
 
     def _seen(self) -> Iterator[str]:
@@ -108,15 +108,15 @@ class Wins:
         endings = self.endings
         won = [probe for probe, kind in endings.verdicts.items() if kind == "won"]
         only_cleared = [probe for probe in won if self._only_clears_stage(probe)]
-        has_last_stage = len(only_cleared) < len(won) or any(tests.announcements(endings.outline, "won"))
+        has_last_stage = len(only_cleared) < len(won) or any(conditions.announcements(endings.outline, "won"))
         for probe in won:
             if texts := [text for text, said in endings.followed[probe].texts.items() if said == "won"]:
-                yield tests.shows(texts[0])
+                yield conditions.shows(texts[0])
             elif probe in only_cleared and has_last_stage:
                 question = "Play did not go on after a stage was cleared. When is the game really over?"
                 endings.trials.ask("over", question, *endings.candidates())
             elif self._is_only_a_win(probe):
-                yield tests.ran(endings.outline, probe.block)
+                yield conditions.ran(endings.outline, probe.block)
         for trial in endings.natural:
             shown = {text for texts in {frame.texts for frame in trial.frames} for text in texts}
             said = (
@@ -124,7 +124,7 @@ class Wins:
                 for text in shown
                 if "won" in words.outcomes([text], endings.stops.usual_texts).values()
             )
-            yield from map(tests.shows, sorted(said)[:1])
+            yield from map(conditions.shows, sorted(said)[:1])
 
     def _only_clears_stage(self, probe: Probe) -> bool:
         """Return whether a probe went on to the next stage, with nothing to say that this was the last."""
@@ -166,19 +166,19 @@ class Wins:
         for each in endings.followed.values():
             if not each.is_over and each.has_advanced and each.frames_with_text > 2:
                 shown.update(each.texts)
-        for name, text in tests.announcements(outline, "won"):
+        for name, text in conditions.announcements(outline, "won"):
             is_printed = any(
                 code.startswith("print") and text.strip() in code for code in outline.facts[name].code
             )
             if any(text.strip() in other for other in shown):
                 continue
             if not is_printed:
-                yield tests.shows(text)
+                yield conditions.shows(text)
             elif not has_seen_one and name not in self._ran_otherwise():
-                yield tests.ran(outline, name)
+                yield conditions.ran(outline, name)
 
     def _flagged(self) -> Iterator[str]:
-        """Yield tests for branches that set a flag or a state such as `game_won`, and lead to no further stage."""
+        """Yield tests for branches that set a flag or state such as `game_won`, and begin no new stage."""
         endings, outline = self.endings, self.endings.outline
         stage = words.spaced(endings.stage.name) if endings.stage else None
         for name, block in outline.facts.items():
@@ -201,7 +201,7 @@ class Wins:
                     if c.sign
                 )
                 if not advances and outline.is_used(name) and name not in self._ran_otherwise():
-                    yield tests.ran(outline, name)
+                    yield conditions.ran(outline, name)
 
     def _ran_otherwise(self) -> frozenset[str]:
         """Return the blocks that ran on the way to play, in natural trials, or in a loss."""

@@ -157,7 +157,7 @@ def _alternative_colours(units: Units) -> Iterator[tuple[int, int]]:
 
 
 def _successors(units: Units, avatar: Unit | None) -> Iterator[tuple[int, int]]:
-    """Yield index pairs that join the avatar with what its call draws when it is gone, such as the next piece."""
+    """Yield index pairs that join the avatar with what its call draws next, such as the next piece."""
     if (
         avatar is None or avatar.order is not None or avatar.site.startswith("|")
     ):  # that call draws all sprites

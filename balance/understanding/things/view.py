@@ -15,7 +15,7 @@ from balance.understanding.trials import Trials
 def add_view(trials: Trials, games: list[list[Frame]], is_cleared: bool, avatar: Avatar | None) -> None:
     """Choose what the agent observes, objects around the player or else pixels; save it in `trials.rules`.
 
-    `games` are the frames of play of some trials. `is_cleared` says that the game wipes its window each frame.
+    `games` are the frames of play of some trials. `is_cleared` says that each frame wipes the window.
     """
     spec, rules, window_area = trials.project.spec, trials.rules, math.prod(trials.rules.size)
     units = Units(games)

@@ -1,4 +1,4 @@
-"""Writing a spec's tests of an ending, such as `text("You win")` or `ran("lives = 0")`, from a game's source."""
+"""Writing a spec's conditions for an ending, such as `text("You win")` or `ran("lives = 0")`."""
 
 import json
 import re
@@ -23,7 +23,7 @@ def shows(text: str) -> str:
 
 
 def ran(outline: Outline, name: str) -> str:
-    """Return an expression that is true in a frame in which a block runs, naming it by its code if possible."""
+    """Return an expression that is true in a frame in which a block runs, quoting its code if possible."""
     block = outline.facts[name]
     codes = [code for code in (block.header, *block.code) if 0 < len(code) <= _LONGEST]
     for code in sorted(codes, key=lambda code: not words.WIN_NAME(code)):
@@ -41,6 +41,7 @@ def blocks_with(facts: Mapping[str, BlockFacts], code: str) -> list[str]:
 
 
 def _plain(code: str) -> str:
+    """Return code without its spaces or final colon, and with one kind of quote mark."""
     return re.sub(r"\s|:\s*$", "", code.replace('"', "'"))
 
 
