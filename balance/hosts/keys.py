@@ -40,7 +40,7 @@ class Action(NamedTuple):
 
 @cache
 def action(words: str) -> Action:
-    """The action that words such as `left+space`, `click 40 300` or `mouse up` stand for."""
+    """Return the action that words such as `left+space`, `click 40 300` or `mouse up` stand for."""
     held, position, (dx, dy), target, gesture = set(), None, (0, 0), "", ""
     for part in (" ".join(part.casefold().split()).removeprefix("k_") for part in words.split("+")):
         if placed := _PLACED.fullmatch(part):

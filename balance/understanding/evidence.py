@@ -9,7 +9,7 @@ from balance.understanding.counters import Counters
 from balance.understanding.ending import probes
 from balance.understanding.ending.probes import Probe
 from balance.understanding.ending.stops import Stops
-from balance.understanding.inputs import at_random
+from balance.understanding.inputs import at_random, exactly
 from balance.understanding.outline import Outline
 from balance.understanding.screens import Screen
 from balance.understanding.trials import LEAST_FRAMES, Trial, Trials, all_blocks, all_variables
@@ -64,7 +64,7 @@ def gather(screen: Screen, controls: Controls, named: list[str], recorded: Trial
     pressed = [frame.blocks for key in controls.moves for frame in screen.trial(key).frames[1:3]]
     core = screen.core.intersection(*(trial.frames[1].blocks for trial in natural), *pressed)
     if recorded:
-        natural.append(trials.play(lambda _: recorded.inputs, after=(recorded, 0), things_from=None))
+        natural.append(trials.play(exactly(recorded.inputs), after=(recorded, 0), things_from=None))
     flags = [name for name in watched if isinstance(variables[name], bool)]
     outline = outline_of(screen, core)
     evidence = Evidence(trials, outline, Stops(trials, outline, core, flags), natural, [], position, flags)
@@ -72,11 +72,8 @@ def gather(screen: Screen, controls: Controls, named: list[str], recorded: Trial
     evidence.probes = probes.play_probes(
         trials, outline, evidence.lengths(), core, _worth_forcing(evidence.counters())
     )
-    if (
-        not evidence.probes
-        and not any(map(evidence.stops.has_stop, natural))
-        and trials.project.spec.over is None
-    ):
+    has_no_lead = not evidence.probes and not any(map(evidence.stops.has_stop, natural))
+    if has_no_lead and trials.project.spec.over is None:
         evidence.natural = _play_long(trials, controls, is_longer=True)
         evidence.stops.learn(evidence.natural)
     evidence.stops.learn([probe.trial for probe in evidence.probes])

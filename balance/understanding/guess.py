@@ -23,7 +23,7 @@ from balance.understanding.trials import LEAST_FRAMES, Trials
 _SETTLED = ("start", "actions", "score")  # the keys that a recording keeps
 _MOST_PROPOSALS = 3
 _MOST_TURNS = 500_000  # of loops in one frame: odd input or a forced branch may make one endless
-_UNLIMITED_SHARE, _UNLIMITED_FRAMES = 0.9, 20  # more of both, and the game has no frame rate
+_UNLIMITED_SHARE, _UNLIMITED_FRAMES = 0.9, 20  # exceeding both means no frame rate
 
 
 def guess(host: Host) -> Guesses:
@@ -39,6 +39,7 @@ def guess(host: Host) -> Guesses:
 
 
 def _opened(host: Host) -> Trials:
+    """Return the trials of a game whose folder and window size have been found."""
     spec = host.project.spec
     trials = Trials(host, Rules(draws=bool(spec.draw) or spec.observation == "pixels"))
     open_window(trials)
@@ -97,9 +98,8 @@ def _best_proposal(trials: Trials, recorded: Recorded | None) -> Proposal:
             trials.crashes[0],
         )
     best = max(tried, key=lambda proposal: len(proposal.rules.actions) > 1)
-    if (not best.questions or len(tried) > 1 or best.screen.prompts) and all(
-        each.key != "start" for each in best.questions
-    ):
+    is_doubtful = not best.questions or len(tried) > 1 or best.screen.prompts
+    if is_doubtful and all(each.key != "start" for each in best.questions):
         question = "Which presses lead from its first screen to where it is played?"
         starts = dict.fromkeys(proposal.rules.start for proposal in (best, *tried))
         best.questions.insert(0, Question(key="start", question=question, candidates=tuple(starts)))
@@ -107,7 +107,7 @@ def _best_proposal(trials: Trials, recorded: Recorded | None) -> Proposal:
 
 
 def _screens(trials: Trials, recorded: Recorded | None) -> Iterator[Screen]:
-    """Yield the screens to try. Raises InputError if the game ends as soon as it has started, on them all."""
+    """Yield the screens to try. Raises InputError if the game ends at once on every one of them."""
     given, project = trials.project.spec.start, trials.project
     has_yielded = False
     known = [Screen(trials, tuple(given))] if given is not None else [recorded.screen] if recorded else []
@@ -127,6 +127,7 @@ def _screens(trials: Trials, recorded: Recorded | None) -> Iterator[Screen]:
 
 
 def _numbers(trials: Trials, proposal: Proposal) -> list[Number]:
+    """Return the numbers in the game's source that may be swept, those with most effect first."""
     start = trials.inspect_start(trials.code.note_start)
     numbers = trials.host.numbers(trials.code, Coverage.of(start.opening + start.frames, proposal.games))
     return ranked_by_effect(trials.host, proposal.rules, numbers)

@@ -8,7 +8,7 @@ from balance.hosts import keys
 from balance.hosts.frame import NO_INPUT, Input, Position
 from balance.hosts.protocol import Run
 
-Inputs = Callable[[Run], Iterable[Input]]
+Inputs = Callable[[Run], Iterable[Input]]  # an input sequence: gives each frame's input for a running game
 _LEAST_HELD_FRAMES = 3
 _HOLDS_MS = (70, 150, 300, 600)
 _TAP_MS, _FIRST_TAP_MS, _BETWEEN_TAPS_MS = 70, 500, 700
@@ -62,6 +62,12 @@ def at_random(actions: tuple[str, ...], seed: int, seconds: float, taps: tuple[s
     return inputs
 
 
+def exactly(frames: Iterable[Input]) -> Inputs:
+    """Return an input sequence that has one given input for each frame."""
+    fixed = list(frames)
+    return lambda _: fixed
+
+
 def gesture(action: keys.Action) -> list[Input]:
     """Return the input of each frame of one whole click or drag, and of a short rest after it."""
     frames = keys.in_frames(action, keys.GESTURE_FRAMES + 1)
@@ -69,7 +75,7 @@ def gesture(action: keys.Action) -> list[Input]:
 
 
 def in_turn(*sequences: Inputs) -> Inputs:
-    """Return an input sequence that plays these one after another."""
+    """Return an input sequence that plays several others, one after another."""
     return lambda run: itertools.chain.from_iterable(inputs(run) for inputs in sequences)
 
 
@@ -89,6 +95,6 @@ def _aim(run: Run, share: float, at_a_thing: bool) -> Position:
 
 
 def mouse_at(size: tuple[int, int], fifths_across: int, fifths_down: int) -> str:
-    """Return the action that puts the mouse so many fifths of the way across and down the window."""
+    """Return the action that puts the mouse at a point, given in fifths of the window's width and height."""
     width, height = size
     return f"mouse {fifths_across * width // 5} {fifths_down * height // 5}"

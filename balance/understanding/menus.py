@@ -54,7 +54,7 @@ def _named_keys(texts: Iterable[Text]) -> Iterator[str]:
 
 
 def ways_on(texts: Sequence[Text]) -> list[str]:
-    """Return the keys that these texts name for going on, then clicks on those that offer to."""
+    """Return the keys that a screen's texts name for going on, then clicks on texts such as `Play`."""
     offers = [text for text in _offers(texts) if not words.AGAIN(text[0])]
     clauses = [
         (part, *text[1:]) for text in texts if words.PRESS(text[0]) for part in _CLAUSE_END.split(text[0])

@@ -10,12 +10,15 @@ from balance.understanding import words
 
 TURNING = 3  # the weight from which a branch may end a game, a life or a stage
 _MOST_NAMESAKES = 3  # a call is not followed if more functions have its name
-_DEPTH = 3
-_GATED_LINES = 6
+_DEPTH = 3  # of calls within calls that are followed
+_GATED_LINES = 6  # a core branch that has this many lines may be what switches play on and off
+_SCENE = words.Words(r"states?|scenes?")
+_ONLY_ASKS = words.Words(r"check\w*|is|has|test|detect|width|height|size")
+_ALSO_PLAY = words.Words(r"reset \w+|load|back|close|home|save|controls")  # as in `reset_cooldown`
 
 
 class Outline:
-    """What a game's source says of its blocks, given which of them run as play begins and before it."""
+    """What a game's source says of its blocks. `setup` has the blocks that ran before play began."""
 
     def __init__(self, facts: dict[str, BlockFacts], core: frozenset[str], setup: frozenset[str]) -> None:
         self.facts, self._core = facts, core
@@ -40,7 +43,7 @@ class Outline:
         self._find_gates()
 
     def _body(self, name: str) -> tuple[str, ...]:
-        """Return a block, and those within it that run on no further condition."""
+        """Return a block, and the blocks within it that run on no further condition."""
         plain = (
             child
             for child in self._children[name]
@@ -63,7 +66,7 @@ class Outline:
             yield (name := parent)
 
     def outermost(self, names: Collection[str]) -> list[str]:
-        """Return those of these blocks that are within none of the others, the longest first."""
+        """Return the blocks in `names` that are within none of the others, the longest first."""
         among = set(names)
         outermost = [name for name in among if among.isdisjoint(self.ancestors(name))]
         return sorted(outermost, key=lambda name: (-self.facts[name].lines, name))
@@ -99,10 +102,11 @@ class Outline:
 
     def _find_gates(self) -> None:
         for name in self._core:
-            if (block := self.facts[name]).is_loop or (
-                block.lines >= _GATED_LINES and not block.handles_input
-            ):
-                self.gates |= block.reads if block.is_loop else _states_in(block)
+            block = self.facts[name]
+            if block.is_loop:
+                self.gates |= block.reads
+            elif block.lines >= _GATED_LINES and not block.handles_input:
+                self.gates |= _states_in(block)
         waiting = [child for name in self._core for child in self._children[name] if child not in self._core]
         for _ in range(2):  # a flag may lead to an ending through another
             for name in waiting:
@@ -111,7 +115,7 @@ class Outline:
                     self.gates |= _states_in(block)
 
     def sets_gate(self, blocks: Iterable[BlockFacts]) -> bool:
-        """Return whether one of these blocks sets a variable that decides whether play goes on."""
+        """Return whether any of `blocks` sets a gate: a variable that decides whether play goes on."""
         changes = (change for block in blocks for change in block.changes if change.name in self.gates)
         return any(
             c.sign == 0 and (c.is_constant or c.value[:1].isupper()) and len(c.name) > 1 for c in changes
@@ -146,12 +150,9 @@ class Outline:
         """Return how strongly what a branch does suggests that it ends something."""
         block, reach = self.facts[name], self.reach(name)
         leaves = any(self.facts[each].leaves for each in self.body(name))
+        reaches_outcome = any(words.outcome(text) for each in reach for text in each.strings)
         signs = (
-            4
-            if self.says(name)
-            else 3
-            if any(words.outcome(text) for b in reach for text in b.strings)
-            else 0,
+            4 if self.says(name) else 3 if reaches_outcome else 0,
             3 if any(each.exits for each in reach) else 0,
             3 if any(each.waits for each in reach) else 0,
             3 if self.sets_gate(reach) else 0,
@@ -193,15 +194,9 @@ class Outline:
         """Return whether any of a key's or button's blocks quits, pauses, restarts or changes a setting."""
         for name in blocks:
             body = [self.facts[block] for block in self.body(name)]
-            names = [
-                word
-                for block in body
-                for word in (
-                    *block.calls,
-                    *(c.name for c in block.changes),
-                    *(text for text in block.strings if "." in text),
-                )
-            ]
+            names = [call for block in body for call in block.calls]
+            names += [change.name for block in body for change in block.changes]
+            names += [text for block in body for text in block.strings if "." in text]  # files
             toggles = any(
                 c.value.startswith("not ") and c.name in c.value for block in body for c in block.changes
             )
@@ -221,8 +216,3 @@ def _states_in(block: BlockFacts) -> set[str]:
     return {
         words.last_name(path) for path in tested if re.fullmatch(r"[\w.]*[^\W\d]\w+(\(.*\)|\['\w+'\])?", path)
     } & block.reads
-
-
-_SCENE = words.Words(r"states?|scenes?")
-_ONLY_ASKS = words.Words(r"check\w*|is|has|test|detect|width|height|size")
-_ALSO_PLAY = words.Words(r"reset \w+|load|back|close|home|save|controls")  # as in `reset_cooldown`

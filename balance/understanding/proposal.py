@@ -70,16 +70,15 @@ def propose(screen: Screen, recorded: Trial | None) -> Proposal:
     ends_by_itself = bool(endings.verdicts) or evidence.stops.has_stop(evidence.natural[0])
     is_scored = bool(counts.points and counts.points.rises)
     is_told = spec.over is not None or bool(signs and (recorded or not evidence.outline.facts))
+    may_be_play = lasts and not verify.is_a_menu(screen, evidence)
+    has_core = bool(screen.core or not evidence.outline.facts)
     return Proposal(
         screen,
         trials.rules,
         trials.questions,
         controls,
         evidence.games,
-        is_the_game=lasts
-        and not verify.is_a_menu(screen, evidence)
-        and bool(screen.core or not evidence.outline.facts)
-        and (ends_by_itself or is_scored or is_told),
+        is_the_game=may_be_play and has_core and (ends_by_itself or is_scored or is_told),
         score_rose=score is None or score.rises,
         signs=signs if spec.over is None else [],
         evidence=_in_words(evidence, endings, score),
@@ -112,10 +111,10 @@ def _add_timing(screen: Screen) -> None:
     trials = screen.trials
     frames = screen.idle.frames[: max(screen.frames_of_play(screen.idle), LEAST_FRAMES)]
     frame_ms = float(np.median(np.diff([frame.now for frame in frames]))) or 1000 / 60
+    frames_per_step = trials.project.spec.frames_per_step or max(round(1000 / frame_ms / _STEPS_A_SECOND), 1)
     trials.update(
         frame_seconds=round(frame_ms / 1000, 9),
-        frames_per_step=trials.project.spec.frames_per_step
-        or max(round(1000 / frame_ms / _STEPS_A_SECOND), 1),
+        frames_per_step=frames_per_step,
         tick_rate=frames[min(5, len(frames) - 1)].frame_rate,
     )
     trials.measure_work(screen.idle)

@@ -48,9 +48,8 @@ def replay(trials: Trials, recording: Recording) -> Recorded | None:
                 visits.append((_node_of(trials, recent, visits), at))
 
     texts = trials.run(play, recording.seed, COLOURLESS).inspected or ()
-    is_as_played = len(inputs) == recording.frames and {text[:MAX_TEXT_LENGTH] for text in texts} >= set(
-        recording.last_texts
-    )
+    last_texts = {text[:MAX_TEXT_LENGTH] for text in texts}
+    is_as_played = len(inputs) == recording.frames and last_texts >= set(recording.last_texts)
     if not (is_as_played and visits):
         return None
     node, first = _play_screen(visits, inputs)
@@ -83,6 +82,7 @@ def _play_screen(visits: list[tuple[Node, int]], inputs: list[Input]) -> tuple[N
 
 
 def _only_grew(earlier: Node, later: Node) -> bool:
+    """Return whether a later screen has all the code and texts of an earlier one."""
     is_whole = earlier.share_lost(later.look) == 0 and earlier.look.words <= later.look.words
     return earlier is later or is_whole
 
@@ -142,7 +142,6 @@ def result_of(trials: Trials, recorded: Recorded) -> tuple[float, float, bool] |
             session.step(NO_INPUT)
         trial.inspected = (session.score, session.seconds, session.has_won) if session.is_over else None
 
-    launch = replace(
-        trials.rules.launch(), pause_before=frozenset()
-    )  # a pause would put the input out of step
+    # A pause would put the input out of step.
+    launch = replace(trials.rules.launch(), pause_before=frozenset())
     return trials.run(play, recorded.trial.seed, launch).inspected

@@ -11,7 +11,7 @@ from balance.hosts.numbers import Number
 from balance.hosts.protocol import Launch
 
 SECONDS = "seconds"  # the score of a game that has no other
-WON = "won"  # the score of one that can be won: 1 or 0
+WON = "won"  # the score of a game that is only won or lost: 1 or 0
 
 
 class _Frozen(BaseModel):
@@ -32,7 +32,7 @@ class ThingKind(_Frozen):
 
     name: str
     units: tuple[Unit, ...]
-    slots: int  # how many of the nearest it sees; with none, they are ignored
+    slots: int  # how many of the nearest the agent sees; with 0, the kind is ignored
     varies_in_size: bool = False
 
 
@@ -44,19 +44,19 @@ class Ending(_Frozen):
     stopping: tuple[str, ...] = ()  # one of these blocks runs
     flags: tuple[str, ...] = ()  # one of these variables is true
     usual_texts: tuple[str, ...] = ()  # a text announces an ending, and is not one of these
-    longest_still: float | None = None  # nothing has moved for so many seconds
+    longest_still: float | None = None  # nothing has moved for longer than this, in seconds
     # After a stop, or a block of `resets`, the same game goes on only if it shows progress.
     resets: tuple[str, ...] = ()  # blocks that set the score to 0, or put the player back at the start
     lives: tuple[str, ...] = ()  # expressions that fall by a lost life, and stay lower
     score_only_rises: bool = False  # so that its return to the start is a new game
     ways_on: tuple[str, ...] = ()  # presses that are known to lead on to the next stage
-    resume: tuple[str, ...] = ()  # and others that may end a stop
+    resume: tuple[str, ...] = ()  # other presses that may end a stop
     choosing: tuple[str, ...] = ()  # blocks of a stop in which the player chooses, as among upgrades
     final: tuple[str, ...] = ()  # blocks after which play never resumes
 
     @property
     def blocks(self) -> frozenset[str]:
-        """The blocks that must be marked for these rules to be followed."""
+        """The blocks whose running an episode must report, for it to be able to tell a stop or an end."""
         return frozenset().union(*self.playing, self.stopping, self.resets, self.final, self.choosing)
 
 
@@ -65,7 +65,7 @@ class Rules(_Frozen):
 
     folder: str = "."
     size: tuple[int, int] = (0, 0)
-    draws: bool = False  # whether it must really draw
+    draws: bool = False  # whether drawing cannot be skipped, as when the game reads its own pixels
     start: tuple[str, ...] = ()
     title_blocks_differ: bool = False  # so that the first frame of play can be told from the title's last
     actions: tuple[str, ...] = ()
@@ -75,11 +75,11 @@ class Rules(_Frozen):
     tick_rate: float = 0.0  # the frame rate that it asked for when `frame_seconds` was measured
     frames_per_step: int = 1
     score: str = SECONDS
-    score_step: float = 1.0  # its usual gain
+    score_step: float = 1.0  # the score's usual gain
     over: str | None = None  # from the spec, in place of `ending`
     won: str | None = None  # an expression that is true once the game is won
     stage: str | None = None  # an expression for the level or wave
-    named_blocks: dict[str, tuple[str, ...]] = {}  # for the code that each `ran(...)` of those names
+    named_blocks: dict[str, tuple[str, ...]] = {}  # the blocks that each `ran(...)` stands for
     ending: Ending = Ending()
     pixels: bool = False  # whether the agent sees pixels, and not things
     kinds: tuple[ThingKind, ...] = ()
@@ -156,7 +156,7 @@ class Guesses(BaseModel):
     questions: list[Question] = []  # empty when all is sure
     evidence: dict[str, str] = {}  # for each key of the spec that was guessed, a sentence on what bore it out
     caption: str = ""
-    signs: list[Sign] = []  # of its end
+    signs: list[Sign] = []  # of the game's end
     left_out: dict[str, str] = {}  # keys, each with the kind of caveat that says why
     score_rose: bool = True
     has_no_frame_rate: bool = False

@@ -58,16 +58,9 @@ def choose_score(
             counts, endings, otherwise, evidence.natural[-1] if recorded else None
         )
         if doubt:
-            others = [
-                each.expression for each in (counts.all.counts or counts.all.unexplained)[:_MOST_CANDIDATES]
-            ]
-            choices = dict.fromkeys(
-                [
-                    *(others or counts.all.unknown_labels[:_MOST_CANDIDATES]),
-                    otherwise,
-                    WON if trials.rules.can_be_won else otherwise,
-                ]
-            )
+            likely = (counts.all.counts or counts.all.unexplained)[:_MOST_CANDIDATES]
+            others = [each.expression for each in likely] or counts.all.unknown_labels[:_MOST_CANDIDATES]
+            choices = dict.fromkeys([*others, otherwise, WON if trials.rules.can_be_won else otherwise])
             trials.ask("score", f"{doubt} What measures how well it was played?", *choices)
     score = given_score or (points.expression if points else otherwise)
     counter = points or (stage if stage and score == stage.expression else None)
@@ -110,6 +103,7 @@ def _leads_to_win(count: Counter, endings: Endings) -> bool:
 
 
 def _is_about_surviving(endings: Endings, recorded: Trial | None) -> bool:
+    """Return whether the game is lost by doing nothing, or moves by itself and can be lost."""
     idle = endings.natural[0]
     moves_by_itself = not all(frame.is_still for frame in idle.frames[3 : endings.stops.first_stop(idle)])
     was_lost = "lost" in endings.verdicts.values() or bool(recorded and endings.stops.has_stop(recorded))
@@ -119,6 +113,7 @@ def _is_about_surviving(endings: Endings, recorded: Trial | None) -> bool:
 
 
 def _usual_gain(score: Counter, evidence: Evidence) -> float:
+    """Return the score's median rise: for each event, or for each second if it rises all the time."""
     natural = Counter(score.expression, {trial: score.series[trial] for trial in evidence.natural})
     steps = natural.steps if natural.rises else score.steps
     if not len(gains := steps[steps > 0]):

@@ -15,11 +15,12 @@ from balance.understanding.trials import USUAL_KEYS, Trial, Trials, all_blocks, 
 HOLD_SECONDS = 0.4
 CHANGED_SHARE = 0.25  # of a screen's statements; if this many stop running, it is another screen
 _CORE_SECONDS = 0.3
-_LEFT_SHARE, _LEFT_FRAMES = 0.5, 3  # of the core, missing from so many frames on end
+_LEFT_SHARE, _LEFT_FRAMES = 0.5, 3  # play has stopped if this share of the core misses this many frames
+_IS_INPUT = words.Words(r"keys?|mouse\w*|m ?[xy]|cursor|pointer|click\w*|event|pressed")
 
 
 def words_in(frames: Sequence[Frame]) -> frozenset[str]:
-    """Return the texts that these frames show, without their numbers."""
+    """Return the texts that some frames show, without their numbers."""
     return frozenset(words.without_numbers(string) for frame in frames for string in frame.strings) - {""}
 
 
@@ -161,6 +162,3 @@ class Screen:
         usual = self.core & steady_blocks(settled(idle))
         stopped = usual - all_blocks(settled(trial))
         return bool(usual) and self.trials.size_of(stopped) >= CHANGED_SHARE * self.trials.size_of(usual)
-
-
-_IS_INPUT = words.Words(r"keys?|mouse\w*|m ?[xy]|cursor|pointer|click\w*|event|pressed")

@@ -21,7 +21,7 @@ _SKIPPED_FRAMES = 2  # a stop that is shorter than this is no stop
 _RECENT_MS = 4_000  # a lost life or a new stage explains a stop that begins within this time
 _JUST_NOW_MS = 500
 _MOST_CHOICES = 6
-RESET_SHARE = 0.1  # of what was scored; a score that falls below this has been reset, and has risen since
+RESET_SHARE = 0.1  # a score that falls to this share of what was gained has been reset
 
 
 class NotStarted(RuntimeError):
@@ -177,10 +177,11 @@ class Session:
             self.score = score
 
     def _is_set_back(self, score: float | None) -> bool:
-        is_near_start = score is not None and score - self._first_score <= RESET_SHARE * (
-            self.score - self._first_score
-        )
-        return is_near_start and score is not None and score < self.score
+        """Return whether a new score is a fall to about where the score started."""
+        if score is None:
+            return False
+        gained = self.score - self._first_score
+        return score - self._first_score <= RESET_SHARE * gained and score < self.score
 
     def _notice_freezing(self) -> None:
         if not self.run.frame.is_still:
@@ -204,6 +205,7 @@ class Session:
         return not (any(map(self._read, self._flags)) or (self._won and self._read(self._won)))
 
     def _follow_spec(self) -> None:
+        """Decide whether the game is over by the spec's own `over`, in place of the guessed ending."""
         run = self.run
         self._waiting_since = min(self._waiting_since, run.frame.now) if run.frame.is_waiting else math.inf
         is_stuck = run.frame.now - self._waiting_since > _LONGEST_STOP_MS and self._over != "False"
@@ -253,10 +255,8 @@ class Session:
             was_reset |= is_resetting
             is_marked |= not run.frame.blocks.isdisjoint(self._ending.final)
             if frames and not (is_resetting or is_marked or run.frame.is_finished) and self._is_playing():
-                is_unaided = is_a_pause or (
-                    not was_pressed
-                    and (bool(self._resets) or frames < _SKIPPED_FRAMES or waited < _JUST_NOW_MS)
-                )
+                is_brief = frames < _SKIPPED_FRAMES or waited < _JUST_NOW_MS
+                is_unaided = is_a_pause or (not was_pressed and (bool(self._resets) or is_brief))
                 return self._take_up_play(stopped_at, is_unaided, was_reset, said)
             is_loading = self._has_advanced(stopped_at) and not words.outcomes(
                 run.frame.texts, self._usual_texts
@@ -295,6 +295,7 @@ class Session:
         return self.run.frame.is_waiting or any(map(words.is_prompt, self._unusual_texts()))
 
     def _resuming_presses(self, stopped_at: float) -> Iterator[Input]:
+        """Yield the input of presses that may end a stop, round and round."""
         while True:
             texts = self.run.frame.texts
             unusual = [text for text in texts if words.without_numbers(text[0]) not in self._usual_texts]
@@ -303,10 +304,8 @@ class Session:
             if self._has_advanced(stopped_at):  # each stage may begin as the first did
                 yield from presses(self.run, self._rules.start)
             if not words.outcomes(unusual):  # it may offer a choice that trial play never came to
-                yield from presses(
-                    self.run,
-                    ["1", *menus.clicks(self.run.frame._replace(things=(), texts=unusual))[:_MOST_CHOICES]],
-                )
+                clicks = menus.clicks(self.run.frame._replace(things=(), texts=unusual))
+                yield from presses(self.run, ["1", *clicks[:_MOST_CHOICES]])
 
     def _take_up_play(self, stopped_at: float, is_unaided: bool, was_reset: bool, said: set[str]) -> bool:
         """After a halt in gameplay, return whether the same game resumed, and if so update the score."""

@@ -14,10 +14,11 @@ from balance.understanding.session import presses
 from balance.understanding.trials import LEAST_FRAMES, Trial, Trials, all_blocks, steady_blocks
 from balance.understanding.walk import COLOURLESS, LOOK_FRAMES, Node, Walk, look_of
 
-_SURE_REACH = 0.3  # of the game's code; no menu has so much, so the walk need not go on
+_SURE_REACH = 0.3  # a screen that reaches this share of the code is no menu, so the walk may stop
 _LATER_DISCOUNT = 0.85  # of two screens of about one size, the first found is taken for play
-_LARGER = 1.1
-_KEPT_SHARE, _LEAST_BUTTONS = 0.12, 5  # a screen that loses so little and offers so much is already play
+_LARGER = 1.1  # a screen only leads to play if a later one is this many times its size
+_KEPT_SHARE = 0.12  # a press that stops less than this share of a screen's code may be a move in play
+_LEAST_BUTTONS = 5  # on a screen that is played by clicking
 _MOST_SHRINKING_RUNS = 14
 _LEAST_NEW_STATEMENTS = 3  # that run once a waiting world has been set going
 _WAITING_SECONDS = 8.0
@@ -49,7 +50,8 @@ def propose_screens(trials: Trials) -> Iterator[Screen]:
             pass
         node = next((node for node in _ranked(walk.nodes) if node not in proposed), None)
         if node is None:
-            yield from [] if proposed else [Screen(trials, ())]  # on which the game fails, or ends
+            if not proposed:
+                yield Screen(trials, ())  # on which the game fails, or ends
             return
         proposed.append(node)
         yield from map(_set_going, _screens_of(node, trials))
@@ -67,6 +69,7 @@ def _ranked(nodes: list[Node]) -> list[Node]:
 
 
 def _comes_before(node: Node, later: Node) -> bool:
+    """Return whether a screen seems to be only on the way to a later one."""
     if node.prompts - later.look.words:
         return later.size >= node.size / 3
     return later.size >= _LARGER * node.size
@@ -95,7 +98,9 @@ def _screens_of(node: Node, trials: Trials) -> Iterator[Screen]:
     screen = last = Screen(trials, starts.pop())
     while node.parent and _is_already_play(earlier := Screen(trials, starts.pop()), screen, node):
         node, screen = node.parent, earlier
-    yield from [screen, last] if screen is not last else [screen]
+    yield screen
+    if screen is not last:
+        yield last
 
 
 def _is_already_play(earlier: Screen, later: Screen, node: Node) -> bool:
@@ -145,10 +150,8 @@ def _shortest_hop(trials: Trials, start: tuple[str, ...], node: Node) -> tuple[s
     guesses: list[tuple[str, ...]] = [()]
     guesses += [(press,) for press in dict.fromkeys([*pressed[:-5:-1], *pressed[:2]])]
     guesses += [(f"wait {seconds:.1f}", *pressed[-1:]) for seconds in (0.6, node.seconds)]
-    if found := next((steps for steps in map(attempt, guesses) if steps is not None), None):
+    if (found := next((steps for steps in map(attempt, guesses) if steps is not None), None)) is not None:
         return found
-    if found is not None:
-        return ()
     return attempt(_shrunk(node.hop, lambda steps: attempt(steps) is not None)) or node.hop
 
 
@@ -156,7 +159,10 @@ def _shrunk(steps: tuple[str, ...], works: Callable[[Sequence[str]], bool]) -> t
     """Return `steps` less the presses that they still work without, trying ever shorter stretches."""
     groups: list[list[str]] = []  # each press with its wait
     for step in steps:
-        groups.append([step]) if not groups or not step.startswith("wait") else groups[-1].append(step)
+        if groups and step.startswith("wait"):
+            groups[-1].append(step)
+        else:
+            groups.append([step])
     runs, length = 0, max(len(groups) // 2, 1) if len(groups) > _MOST_SHRINKING_RUNS else 1
     while length and runs < _MOST_SHRINKING_RUNS:
         for end in range(len(groups) - 1, 0, -length):
@@ -169,7 +175,7 @@ def _shrunk(steps: tuple[str, ...], works: Callable[[Sequence[str]], bool]) -> t
 
 
 def wait_to_arrive(trials: Trials, steps: tuple[str, ...], node: Node) -> tuple[str, ...] | None:
-    """Play these steps, and return the wait, if any, until the node's screen shows; None if it does not."""
+    """Play `steps`, and return the wait, if any, until the node's screen shows; None if it does not."""
 
     def play(run: Run, trial: Trial) -> None:
         run.step(NO_INPUT)
@@ -184,11 +190,8 @@ def wait_to_arrive(trials: Trials, steps: tuple[str, ...], node: Node) -> tuple[
         ):
             frames.append(run.step(NO_INPUT))
             look = look_of(frames)
-            if (
-                len(frames) >= LOOK_FRAMES
-                and node.is_shown_by(look)
-                and not (node.parent and node.parent.is_shown_by(look))
-            ):
+            is_shown = len(frames) >= LOOK_FRAMES and node.is_shown_by(look)
+            if is_shown and not (node.parent and node.parent.is_shown_by(look)):
                 seconds = (frames[-LOOK_FRAMES].now - began) / 1000 if len(frames) > LOOK_FRAMES + 1 else 0
                 trial.inspected = (f"wait {math.ceil(10 * seconds) / 10}",) if seconds else ()
                 return
@@ -227,13 +230,13 @@ def _set_going(screen: Screen) -> Screen:
 
 
 def _sets_going(screen: Screen, press: str) -> bool:
+    """Return whether a press removes a prompt or starts new code, when waiting would not."""
     trial, trials = screen.trial(press), screen.trials
     if trial.is_finished or screen.frames_of_play(trial) < len(trial.frames):
         return False
     new = steady_blocks(settled(trial)) - all_blocks(screen.idle.frames)
-    gone = (screen.prompts & words_in(settled(screen.idle))) - words_in(
-        trial.frames[len(trial.frames) // 3 :]
-    )
+    lasting_prompts = screen.prompts & words_in(settled(screen.idle))
+    gone = lasting_prompts - words_in(trial.frames[len(trial.frames) // 3 :])
     if not gone and (trials.size_of(new) < _LEAST_NEW_STATEMENTS or _can_be_steered(screen)):
         return False
     waiting = trials.play(holding((keys.NOTHING, _WAITING_SECONDS)), start=screen.start, things_from=None)

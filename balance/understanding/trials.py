@@ -119,17 +119,17 @@ class Trials:
         self.watched, self.questions, self.compares_pixels = [], [], False
 
     def ask(self, key: str, question: str, *candidates: str | bool | tuple[str, ...]) -> None:
-        """Note a question that this key of the spec would answer, unless it does so or has been asked for."""
+        """Note a question for a key of the spec, unless the spec has the key or it was already asked for."""
         if getattr(self.project.spec, key) is None and all(asked.key != key for asked in self.questions):
             self.questions.append(Question(key=key, question=question, candidates=candidates))
 
     def measure_work(self, trial: Trial) -> None:
-        """Set `thrift` from what a trial's frames drew and ran. The clock is not asked, so it repeats."""
+        """Set `thrift` from how much a trial drew and ran, which unlike its CPU time is repeatable."""
         work = sum(_FRAME_WORK + len(frame.things) + len(frame.blocks) for frame in trial.frames[1:])
         self.thrift = min(_USUAL_WORK * (trial.times[-1] - trial.times[0]) / max(work, 1), 1.0)
 
     def size_of(self, blocks: Iterable[str]) -> int:
-        """Return the number of statements in these blocks of the game's code. Any other name counts as 1."""
+        """Return the number of statements in some blocks. A name that is no block counts as 1."""
         facts = self.code.blocks
         return sum(facts[name].statements if name in facts else 1 for name in blocks)
 
@@ -165,8 +165,8 @@ class Trials:
     ) -> Trial:
         """Start a test game, play `inputs`, and return the recording.
 
-        Things are kept in every frame from index `things_from`, or in bursts if it is None. With `after`, so
-        many frames of an earlier trial are played first. `forced` has blocks to force, by frame index.
+        Things are kept in every frame from index `things_from`, or in bursts if it is None. `after` has an
+        earlier trial, and how many of its frames to replay first. `forced` has blocks to force, by frame.
         """
         rules = self.rules if start is None else self.rules.model_copy(update={"start": start})
         earlier, count = after or (Trial(seed), 0)
@@ -279,11 +279,11 @@ _is_path = cache(re.compile(r"(len\()?[\w.]+(\[(\d+|'[\w ]*')\][\w.]*)*(?(1)\)|(
 
 
 def steady_blocks(frames: Sequence[Frame]) -> frozenset[str]:
-    """Return the names of the game's code blocks that ran in most of these frames."""
+    """Return the blocks that ran in most of the given frames."""
     counts = Counter(block for frame in frames for block in frame.blocks)
     return frozenset(block for block, count in counts.items() if count >= _STEADY_SHARE * len(frames))
 
 
 def all_blocks(frames: Iterable[Frame]) -> frozenset[str]:
-    """Return the names of the game's code blocks that ran in any of these frames."""
+    """Return the blocks that ran in any of the given frames."""
     return frozenset().union(*{frame.blocks for frame in frames})

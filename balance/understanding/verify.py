@@ -17,7 +17,8 @@ from balance.understanding.trials import Trial, Trials, all_blocks, steady_block
 SEEDS = (10, 11, 12)  # the first game is idle
 _SECONDS, _AT_ONCE_SECONDS = 6.0, 0.3
 _STUCK_SECONDS = 4.0
-_LASTING_FRAMES, _BUSIER = 15, 2.0  # a screen that runs so many times as much code for so long is the game
+# A later screen is the real game if it runs `_BUSIER` times as much code for `_LASTING_FRAMES`.
+_LASTING_FRAMES, _BUSIER = 15, 2.0
 
 
 def verify(evidence: Evidence, endings: Endings, was_seen_to_end: bool) -> bool:
@@ -50,13 +51,12 @@ def is_a_menu(screen: Screen, evidence: Evidence) -> bool:
     if any(map(words.GO[1], offers)) and any(map(words.NOT_PLAY, offers)) and not screen.acting[1:]:
         return True
     size_of, core = evidence.trials.size_of, screen.core
+    idle_size = size_of(all_blocks(screen.idle.frames[1:]))
     for trial in evidence.natural[1:]:
         for at in range(0, len(trial.frames) - _LASTING_FRAMES, _LASTING_FRAMES):
             frames = trial.frames[at : at + _LASTING_FRAMES]
             is_left = size_of(core - all_blocks(frames)) > size_of(core) / 2
-            if is_left and size_of(steady_blocks(frames)) > _BUSIER * size_of(
-                all_blocks(screen.idle.frames[1:])
-            ):
+            if is_left and size_of(steady_blocks(frames)) > _BUSIER * idle_size:
                 return True
     return False
 

@@ -20,7 +20,7 @@ _SETTLING_PAUSES = 20  # that a fade may last
 _LONG_WAIT = ("wait 1",) * 12  # which outlasts a splash screen
 _MOST_RUNS, _MOST_RUNS_FROM_ONE, _MOST_DEPTH = 24, 6, 8
 _MOST_PRESSES, _MOST_PAGES = 70, 12
-_GROWN_SHARE, _LEAST_GROWTH = 0.5, 3  # of a screen's statements; if so many more run, it is another screen
+_GROWN_SHARE, _LEAST_GROWTH = 0.5, 3  # more new code, by share and statements, is a new screen
 _GRID = (7, 9)  # clicks across and down, for buttons that are part of a backdrop
 
 
@@ -28,18 +28,17 @@ class Look(NamedTuple):
     """What runs and shows over a few frames. Marks are blocks of code, and the sites of things."""
 
     steady: frozenset[str]  # the marks of all the frames
-    marks: frozenset[str]  # and of any
+    marks: frozenset[str]  # the marks of any of the frames
     words: frozenset[str]
 
 
 def look_of(frames: Sequence[Frame]) -> Look:
-    """Return the look of the last few of these frames."""
+    """Return what runs and shows in the last few of the given frames."""
     recent = frames[-LOOK_FRAMES:]
     marks = [frame.blocks.union(thing.site for thing in frame.things) for frame in recent]
     steady, every = frozenset.intersection(*marks), frozenset.union(*marks)
-    takes_turns = (
-        len(marks) > 2 and marks[0] == marks[2] != marks[1] and 2 * len(steady) < len(every)
-    )  # two loops
+    # Some games have two loops, which draw alternate frames.
+    takes_turns = len(marks) > 2 and marks[0] == marks[2] != marks[1] and 2 * len(steady) < len(every)
     return Look(every if takes_turns or not steady else steady, every, words_in(recent))
 
 
@@ -51,7 +50,7 @@ class Node:
     look: Look
     parent: "Node | None" = None
     hop: tuple[str, ...] = ()  # every step from arriving at the parent to arriving here
-    seconds: float = 0.0  # that those took
+    seconds: float = 0.0  # that the hop took
     marks: set[str] = field(default_factory=set)  # all that ran or showed here
     to_try: deque[str] = field(default_factory=deque)
     offered: set[str] = field(default_factory=set)
@@ -84,9 +83,8 @@ class Node:
         if self.parent is None:
             return False
         new, size_of = self.look.words - self.parent.look.words, self.trials.size_of
-        may_be_paused = size_of(self.look.steady) < 1.5 * size_of(
-            self.parent.look.steady
-        )  # play may have the button
+        # A much busier screen is play, which may have a button that says "Pause".
+        may_be_paused = size_of(self.look.steady) < 1.5 * size_of(self.parent.look.steady)
         return any(
             (may_be_paused and words.PAUSED(text)) or words.outcome(text) in ("over", "lost", "won")
             for text in new
@@ -187,6 +185,7 @@ class Walk:
         return node
 
     def _first_presses(self, frame: Frame) -> Iterator[str]:
+        """Yield the steps to try on a new screen, the likeliest to lead on first."""
         code, mentioned = self._trials.code, self._trials.keys_to_try()
         ways_on = [step for step in menus.ways_on(frame.texts) if code.reads_mouse or "click" not in step]
         clicks = [click for click in menus.clicks(frame) if click not in ways_on] if code.reads_mouse else []
@@ -227,6 +226,7 @@ class Walk:
         node.offered.update(steps)
 
     def _grid(self, frame: Frame) -> list[str]:
+        """Return clicks all over a screen that is one picture, the middle columns first."""
         if not self._trials.code.reads_buttons or len(frame.things) > 3:
             return []
         (width, height), (across, down) = frame.size, _GRID
@@ -236,7 +236,7 @@ class Walk:
 
 
 def _play(run: Run, steps: Iterable[str]) -> list[Frame]:
-    """Play these steps, and return their frames."""
+    """Play steps such as `space` and `wait 1`, and return their frames."""
     frames = []
     for held in presses(run, list(steps)):
         if run.frame.is_finished:

@@ -23,7 +23,7 @@ def spaced(text: str) -> str:
 
 
 class Words:
-    """A set of words or phrases, as a pattern. `anywhere` is for scripts that put no spaces between words."""
+    """A set of words or phrases, as a pattern. `anywhere` has those of scripts that use no spaces."""
 
     def __init__(self, pattern: str, anywhere: str = "") -> None:
         self._pattern = re.compile(rf"\b(?:{pattern})\b" + (f"|{anywhere}" if anywhere else ""))
@@ -33,7 +33,7 @@ class Words:
         return bool(self._pattern.search(spaced(text)))
 
     def are_all_of(self, text: str) -> bool:
-        """Return whether a name or text has no other words than these."""
+        """Return whether a name or text is made up only of words from this set."""
         return self(text) and not self._pattern.sub("", spaced(text)).strip()
 
 
@@ -61,11 +61,11 @@ GROWING = Words(r"snake|worm|body|segments?|tail|length")  # what gets longer as
 MONEY = Words(r"money|gold|cash|credits|dinero|dinheiro|argent|geld")
 NOT_EARNED = Words(  # other numbers that rise, or are shown
     r"time\w*|secs?|seconds?|minutes?|elapsed|clock|tempo|tiempo|temps|zeit|fps|miss\w*|speed|vel\w*|deaths?"
-    r"|frames?|ticks?|moves?|turns?|steps?|shots?|clicks?|tries|attempts?|guesses|errors?|mistakes?|wrong|lost"
-    r"|escaped|flags?|mines?|ammo|bullets?|cooldown|delay|index|idx|anim\w*|angle|cost|price|время",
+    r"|frames?|ticks?|moves?|turns?|steps?|shots?|clicks?|tries|attempts?|guesses|errors?|mistakes?|wrong"
+    r"|lost|escaped|flags?|mines?|ammo|bullets?|cooldown|delay|index|idx|anim\w*|angle|cost|price|время",
     "时间|時間",
 )
-NOT_THE_COUNT = Words(  # which rule a variable out, as in `score_to_win` or `level_font`
+NOT_THE_COUNT = Words(  # words that rule a variable out, as in `score_to_win` or `level_font`
     r"hi|high\w*|top|last|old|best|record\w*|max\w*|min|prev\w*|win\w*|target|goal|need\w*|next|per|to|x|y|pos"
     r"|time\w*|countdown|cooldown|mult\w*|flash|font|rect|sound|thresh\w*|bonus|size|limit|speed|start\w*"
     r"|initial|width|height|hiscore|topscore|bestscore|maxscore|mejor|meilleur|melhor|rekord|рекорд",
@@ -84,7 +84,8 @@ OVER = Words(
     "游戏结束|遊戲結束|ゲームオーバー|게임 ?오버",
 )
 WON = Words(
-    r"you ?(have |ve |are the )?(win|wins|won|winner|escaped|beat)|(^|the )player (wins|won)|victor(y|ia|ious)"
+    r"you ?(have |ve |are the )?(win|wins|won|winner|escaped|beat)|(^|the )player (wins|won)|victor(y|ia"
+    r"|ious)"
     r"|congrat\w*|^winner$|^win$|game (won|clear\w*|complete\w*)|ganaste|has ganado|venceu|ganhou|vitoria"
     r"|parabens|felici\w+|gagne|victoire|gewonnen|hai vinto|wygra\w+|zwyciestwo|gratul\w+"
     r"|kazandin\w*|побед\w*|выигр\w*|перемог\w*",

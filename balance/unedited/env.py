@@ -19,7 +19,7 @@ from balance.understanding.session import Session
 from balance.unedited import observation, view
 from balance.unedited.view import View
 
-PATIENCE_SECONDS = 180  # a game that can be won is capped once its score and stage have stood still so long
+PATIENCE_SECONDS = 180  # of no gain in score or stage, after which a game that can be won is cut short
 _Result = TypeVar("_Result")
 
 
@@ -175,9 +175,8 @@ class UneditedEnv(gymnasium.Env[np.ndarray, Any]):
         return seen, reward, session.is_over, is_stuck, self._info(session)
 
     def _info(self, session: Session) -> dict[str, Any]:
-        return (
-            {"score": session.score, "stage": session.stage} if self.rules.stage else {"score": session.score}
-        )
+        stage = {"stage": session.stage} if self.rules.stage else {}
+        return {"score": session.score, **stage}
 
     def _frames_of(self, action: int) -> list[keys.Action]:
         """Return what to hold in each frame of a step, aiming at the nearest thing if the action says so."""

@@ -78,9 +78,9 @@ def _examine(given: Host) -> tuple[UneditedGame, Guesses]:
     step_seconds = rules.frames_per_step * rules.frame_seconds
     env = UneditedEnv(host, rules, {})
     is_timed = rules.score == SECONDS
-    unit = spec.score_unit or {rules.stage: "stages", SECONDS: "seconds", WON: "wins"}.get(
-        rules.score, "points"
-    )
+    units = {rules.stage: "stages", SECONDS: "seconds", WON: "wins"}
+    unit = spec.score_unit or units.get(rules.score, "points")
+    asked_seconds = _as_asked(host, step_seconds, rules.tick_rate)
     wins = ("won",) if rules.can_be_won else ()
     likely = [name for name, number in named.items() if number.is_likely and name not in spec.params]
     game = (UneditedGame if rules.pixels else ForecastableUneditedGame)(
@@ -91,8 +91,7 @@ def _examine(given: Host) -> tuple[UneditedGame, Guesses]:
         score=Score(
             unit, only_rises=is_timed or None, lower_is_better=spec.lower_is_better, key="info.score"
         ),
-        max_steps=spec.max_steps
-        or math.ceil(_longest_seconds(rules) / _as_asked(host, step_seconds, rules.tick_rate) - 1e-3),
+        max_steps=spec.max_steps or math.ceil(_longest_seconds(rules) / asked_seconds - 1e-3),
         step_seconds=step_seconds,
         actions=Actions(rules.actions, "hold", features=() if rules.pixels else env.encoder.action_features),
         endings=Endings(("ended", *wins), wins, spec.win_score),

@@ -1,5 +1,6 @@
 """A game's controls, and the agent's actions that are made of them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from balance.hosts import keys
@@ -18,18 +19,18 @@ class Controls:
 
     moves: list[str] = field(default_factory=list)  # keys for directions
     buttons: list[str] = field(default_factory=list)
-    mouse_moves: list[str] = field(default_factory=list)  # that steer the pointer
+    mouse_moves: list[str] = field(default_factory=list)  # actions that steer the pointer
     places: list[str] = field(default_factory=list)  # clicks on cells and buttons, and drags to them
     together: list[str] = field(default_factory=list)  # combinations that are known to be needed
     choices: list[str] = field(default_factory=list)  # presses on screens that interrupt play
-    aliases: list[str] = field(default_factory=list)  # which do the same as another
-    left_out: dict[str, str] = field(default_factory=dict)  # with the reason
-    undecided: list[str] = field(default_factory=list)  # which have done nothing so far
+    aliases: list[str] = field(default_factory=list)  # keys that do the same as another control
+    left_out: dict[str, str] = field(default_factory=dict)  # keys that are not play, with the reason
+    undecided: list[str] = field(default_factory=list)  # keys that have done nothing so far
     are_held: bool = False  # whether a direction acts for as long as it is down
     aims: bool = False  # whether the player moves by keys, and points at the same time
     given: tuple[str, ...] = ()  # a spec's actions, in place of all that is found
-    clicks_are_unsure: bool = False  # they act, but may only be a tool of the author's
-    clicked: set[Call] = field(default_factory=set)  # that draw things that come and go, and answer a click
+    clicks_are_unsure: bool = False  # clicks act, but may only be a tool of the author's
+    clicked: set[Call] = field(default_factory=set)  # the calls that draw moving targets for clicks
     leaving: list[Box] = field(default_factory=list)  # buttons that quit, pause or start again
     targets: list[str] = field(default_factory=list)  # the kinds of thing to aim at or to click
 
@@ -87,6 +88,6 @@ def given_actions(actions: list[str]) -> tuple[str, ...]:
     return _distinct([keys.NOTHING, *actions])
 
 
-def mouse_moves(directions: tuple[str, ...] | list[str]) -> list[str]:
-    """Return the actions that move the mouse in these directions."""
+def mouse_moves(directions: Iterable[str]) -> list[str]:
+    """Return the actions that move the mouse in each of `directions`."""
     return [f"mouse {direction}" for direction in directions]

@@ -5,7 +5,7 @@ import random
 
 from balance.hosts.frame import Box, Input, Position
 from balance.understanding import menus
-from balance.understanding.inputs import Inputs
+from balance.understanding.inputs import Inputs, exactly
 from balance.understanding.screens import Screen
 
 LEAST_TRIED = 8  # drags in one test
@@ -34,4 +34,4 @@ def _moving(pairs: list[tuple[Position, Position]], pressed: str) -> Inputs:
     """Return inputs that move between each pair of places, with the button down where `pressed` has a 1."""
     held = [frozenset(["click"] if mark == "1" else []) for mark in pressed]
     frames = [Input(down, pair[at > 3]) for pair in pairs for at, down in enumerate(held)]
-    return lambda run: frames
+    return exactly(frames)

@@ -34,17 +34,15 @@ def find_controls(screen: Screen, outline: Outline, recorded: Sequence[Input] | 
     else:
         controls = keyboard.find_keys(screen, outline)
         _choose_side(screen, controls, recorded)
-        controls.clicks_are_unsure = not add_pointer(
-            screen, outline, controls, find_avatar(screen, controls.moves)
-        )
+        avatar = find_avatar(screen, controls.moves)
+        controls.clicks_are_unsure = not add_pointer(screen, outline, controls, avatar)
         if screen.launch and screen.launch != "return" and screen.launch.split()[0] not in controls.actions():
             controls.buttons.append(screen.launch.split()[0])
             controls.undecided = [key for key in controls.undecided if key != screen.launch]
         if recorded is not None:
             _add_recorded(trials, controls, recorded)
-    if any("click" in action for action in controls.actions()) and (
-        controls.steers_pointer or controls.places
-    ):
+    has_clicks = any("click" in action for action in controls.actions())
+    if has_clicks and (controls.steers_pointer or controls.places):
         trials.update(keep_out=tuple(dict.fromkeys([*controls.leaving, *leaving_buttons(screen)])))
     save_actions(trials, controls)
     return controls
@@ -63,9 +61,9 @@ def avatar_of(screen: Screen, controls: Controls) -> Avatar | None:
     if not steering and controls.steers_pointer:
         steering = [mouse_at(size, 1, 1), mouse_at(size, 4, 1), mouse_at(size, 1, 4)]
     single = [action for action in controls.actions()[1:] if action.isidentifier()][:_MOST_FOR_AVATAR]
-    return find_avatar(screen, steering) or find_avatar(
-        screen, [] if screen.trials.rules.clicks_on_places else single
-    )
+    if avatar := find_avatar(screen, steering):
+        return avatar
+    return find_avatar(screen, [] if screen.trials.rules.clicks_on_places else single)
 
 
 def _choose_side(screen: Screen, controls: Controls, recorded: Sequence[Input] | None) -> None:

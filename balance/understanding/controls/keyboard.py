@@ -36,9 +36,8 @@ def find_keys(screen: Screen, outline: Outline) -> Controls:
     def are_alike(key: str, other: str) -> bool:
         pairs = list(zip(effects[key], effects[other], strict=False))
         differ = (screen.shows_difference(*pair) or screen.changed_variables(*pair) for pair in pairs)
-        go_apart = {key, other} <= set(MOVING_KEYS) and _ARROW_FOR.get(key, key) != _ARROW_FOR.get(
-            other, other
-        )
+        are_moves = {key, other} <= set(MOVING_KEYS)
+        go_apart = are_moves and _ARROW_FOR.get(key, key) != _ARROW_FOR.get(other, other)
         return not go_apart and not any(differ)
 
     for key in candidates:
@@ -88,6 +87,7 @@ def _effects(screen: Screen, candidates: list[str]) -> dict[str, list[Trial]]:
 
 
 def _acts_while_held(screen: Screen, key: str) -> bool:
+    """Return whether holding a key does more than tapping it."""
     tapped = screen.play(holding((key, 0), (keys.NOTHING, 2 * HOLD_SECONDS)))
     held = screen.trial(key)
     last = min(screen.frames_of_play(tapped), screen.frames_of_play(held)) - 1
@@ -101,9 +101,8 @@ def _why_not_play(screen: Screen, outline: Outline, key: str) -> str:
     if key in DIRECTIONS:
         return ""
     ran = all_blocks(trial.frames[: screen.frames_of_play(idle)]) - all_blocks(idle.frames)
-    if reason := _why_handler_is_not_play(
-        outline, key, [name for name in _handlers(outline, key) if name in ran]
-    ):
+    handlers = [name for name in _handlers(outline, key) if name in ran]
+    if reason := _why_handler_is_not_play(outline, key, handlers):
         return reason
     may_have_lost = is_usual and (len(trial.frames) > _REACTION_FRAMES or trial.error)
     if trial.is_finished and not idle.is_finished and not may_have_lost:
@@ -130,9 +129,8 @@ def _why_handler_is_not_play(outline: Outline, key: str, handlers: list[str]) ->
     makes_enemy = any(
         call[:1].isupper() and words.OTHER_SIDE(call) for block in blocks for call in block.calls
     )
-    if makes_enemy and not any(
-        change.sign or change.is_constant for block in blocks for change in block.changes
-    ):
+    changes = [change for block in blocks for change in block.changes]
+    if makes_enemy and not any(change.sign or change.is_constant for change in changes):
         return "key_cheats"
     mentioned = {name for block in outline.facts.values() for name in block.keys}
     is_lone_letter = (
@@ -142,7 +140,6 @@ def _why_handler_is_not_play(outline: Outline, key: str, handlers: list[str]) ->
     )
     if key in _USUAL_CONTROLS and not is_lone_letter:
         return "key_pauses" if any(words.PAUSED(word) for block in blocks for word in block.names) else ""
-    changes = [change for block in blocks for change in block.changes]
     if any(_REWARDS(change.name) for change in changes) and not any(change.sign < 0 for change in changes):
         return "key_cheats"
     return "key_is_not_play" if outline.is_not_play(handlers) else ""
@@ -157,7 +154,7 @@ def add_late_keys(
 ) -> None:
     """Add the keys that did nothing at first, but act later in play. `played` has the blocks of play.
 
-    One that still does nothing is added if play tests it and its code is play, as for a bomb to be found.
+    A key that still does nothing is added if play tests for it, as for a bomb that must first be found.
     """
     trials, actions, untapped = screen.trials, controls.actions(), None
     for number, key in enumerate(list(controls.undecided)):
@@ -201,6 +198,7 @@ def _is_tested_in_play(outline: Outline, name: str, played: frozenset[str]) -> b
 
 
 def _follows_an_ending(outline: Outline, name: str) -> bool:
+    """Return whether a key's handler seems to be for after the game has ended, or does nothing."""
     block = outline.facts[name]
     return (
         outline.weight(name) >= TURNING

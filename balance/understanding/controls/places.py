@@ -13,7 +13,7 @@ from balance.hosts.protocol import Run
 from balance.understanding import menus, words
 from balance.understanding.controls import drags, lattice
 from balance.understanding.controls.actions import Controls
-from balance.understanding.inputs import Inputs, gesture
+from balance.understanding.inputs import Inputs, exactly, gesture
 from balance.understanding.outline import Outline
 from balance.understanding.screens import CHANGED_SHARE, Screen
 from balance.understanding.trials import Trial, all_blocks
@@ -91,12 +91,13 @@ class Survey:
         return self._controls.places
 
     def _waits_for_player(self) -> bool:
+        """Return whether nothing moves on the screen until something is pressed."""
         return all(frame.is_still for frame in self._screen.idle.frames[3:])
 
     def _fixed_groups(self) -> dict[_Group, list[Box]]:
         """Return the boxes that stay put on two seeds, with a board's cells grouped and others alone."""
         screen = self._screen
-        other = screen.play(_resting, seed=1)
+        other = screen.play(exactly([NO_INPUT] * 6), seed=1)
         lasting = {thing.box for frame in other.frames for thing in frame.things}
         late = {thing.box for thing in screen.idle.frames[-1].things} or lasting
         things = [
@@ -124,7 +125,7 @@ class Survey:
         return is_inside and min(box[2:]) >= _SMALLEST and box[2] * box[3] < math.prod(self._size) / 5
 
     def _plan(self) -> Iterator[_Planned]:
-        """Yield each click's group and place. After a button come other places, as after choosing a tower."""
+        """Yield each click's group and place. Other places follow a button, as after choosing a tower."""
         boards = [group for group in self._groups if group.kind == "cells"]
 
         def elsewhere(count: int) -> Iterator[_Planned]:
@@ -248,9 +249,7 @@ class Survey:
         inputs = [held for x, y in sample for held in gesture(keys.action(f"right click {x} {y}"))]
         hovering = [held._replace(held=frozenset()) for held in inputs]
         clicking = [held._replace(held=frozenset(["click"] if held.held else [])) for held in inputs]
-        right, *others = (
-            self._screen.play(lambda run, each=each: each) for each in (inputs, hovering, clicking)
-        )
+        right, *others = (self._screen.play(exactly(each)) for each in (inputs, hovering, clicking))
         return all(self._screen.shows_difference(right, other) for other in others)
 
     @cached_property
@@ -273,17 +272,13 @@ def _click(place: Position) -> keys.Action:
     return keys.action(f"click {max(place[0], 0)} {max(place[1], 0)}")
 
 
-def _resting(run: Run) -> list[Input]:
-    return [NO_INPUT] * 6
-
-
 def _clicking_about(size: tuple[int, int]) -> Inputs:
     places = [(size[0] * fifth // 5, size[1] * fifth // 5) for fifth in range(1, 5)]
-    return lambda run: [held for place in places for held in gesture(_click(place))]
+    return exactly(held for place in places for held in gesture(_click(place)))
 
 
 def _changes(before: list[Frame], after: list[Frame], place: Position) -> tuple[list[Thing], bool]:
-    """Return the things that appeared near a click and stay put, and whether a resting thing there changed."""
+    """Return the things that appeared near a click and stayed put, and whether anything there changed."""
     earlier, last = set(before[-1].things), set(after[-1].things)
     drawn_once = {thing for frame in after for thing in frame.things} if not last else set()
     staying = (last & set(after[max(len(after) - 2, 0)].things)) | drawn_once
@@ -298,6 +293,7 @@ def _changes(before: list[Frame], after: list[Frame], place: Position) -> tuple[
 
 
 def _distinct_boxes(boxes: Sequence[Box]) -> list[Box]:
+    """Return the boxes, keeping only the first of any that have each other's middles."""
     kept: list[Box] = []
     for box in boxes:
         if not any(menus.contains(box, other) and menus.contains(other, box) for other in kept):

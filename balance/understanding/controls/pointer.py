@@ -42,12 +42,8 @@ def add_pointer(screen: Screen, outline: Outline, controls: Controls, avatar: Av
     steers = avatar and (_moves(avatar, screen.idle, hovering) or _moves(avatar, hovering, clicking))
     if steers and not (clicks_act and followed):  # as the keys do
         return True
-    if (
-        avatar is None
-        and code.reads_buttons
-        and not (clicks_act and followed)
-        and Survey(screen, outline, controls).add_places(least_buttons=3)
-    ):
+    may_have_places = avatar is None and code.reads_buttons and not (clicks_act and followed)
+    if may_have_places and Survey(screen, outline, controls).add_places(least_buttons=3):
         return True
     if clicks_act and not is_aimed:
         _add_as_button(screen, controls)
@@ -103,33 +99,28 @@ def _add_as_main_control(
     has_keys = bool(controls.moves) or find_avatar(screen, controls.buttons[:3]) is not None
     is_button = clicks_act and not is_aimed
     if is_button and has_keys:
-        return _add_as_button(screen, controls)
+        _add_as_button(screen, controls)
+        return
     survey = Survey(screen, outline, controls)
     is_a_paddle = len(followed) == 2 and _tracks_pointer(screen, followed)
-    if (
-        screen.trials.code.reads_buttons
-        and not is_a_paddle
-        and survey.add_places(3 if followed or has_keys else 1)
-    ):
-        return None
+    reads_buttons = screen.trials.code.reads_buttons
+    if reads_buttons and not is_a_paddle and survey.add_places(3 if followed or has_keys else 1):
+        return
     hits_things = bool(controls.clicked)
     controls.clicked = set()
-    if is_aimed or hits_things or (screen.trials.code.reads_buttons and not has_keys and not is_button):
+    if is_aimed or hits_things or (reads_buttons and not has_keys and not is_button):
         controls.mouse_moves = mouse_moves(followed if is_a_paddle else DIRECTIONS)
-    if clicks_act or hits_things or (screen.trials.code.reads_buttons and not has_keys and not is_a_paddle):
+    if clicks_act or hits_things or (reads_buttons and not has_keys and not is_a_paddle):
         controls.buttons.append("click")
         if not is_a_paddle:  # to drag, or to fire while aiming
             controls.together += [f"click+{move}" for move in controls.mouse_moves]
-    return None
 
 
 def _tracks_pointer(screen: Screen, directions: list[str]) -> bool:
     """Return whether one thing goes a long way with the pointer, across or else down."""
     size, axis = screen.trials.rules.size, 0 if "left" in directions else 1
-    first, then = (
-        screen.trial(mouse_at(size, 1, 1)),
-        screen.trial(mouse_at(size, 1, 4) if axis else mouse_at(size, 4, 1)),
-    )
+    first = screen.trial(mouse_at(size, 1, 1))
+    then = screen.trial(mouse_at(size, 1, 4) if axis else mouse_at(size, 4, 1))
     last = min(screen.frames_of_play(first), screen.frames_of_play(then)) - 1
     before, after = set(first.frames[last].things), set(then.frames[last].things)
     pairs = ((one, other) for one in before - after for other in after - before if one.call == other.call)
@@ -155,6 +146,8 @@ def _place(screen: Screen, across: float, down: float) -> Position:
 
 
 def _clicking(place: Position, is_pressed: bool) -> Inputs:
+    """Return inputs that point at a place, and click there several times if `is_pressed`."""
+
     def inputs(run: Run) -> Iterator[Input]:
         yield Input(position=place)
         press = "click" if is_pressed else keys.NOTHING
@@ -175,6 +168,7 @@ def _followed_directions(screen: Screen) -> list[str]:
 
 
 def _is_not_play(screen: Screen, outline: Outline, clicking: Trial, hovering: Trial) -> bool:
+    """Return whether the code that a click runs is worded as a cheat."""
     count = screen.frames_of_play(hovering)
     ran = [
         name

@@ -29,7 +29,7 @@ class Endings:
     trials: Trials
     outline: Outline
     stops: Stops
-    natural: list[Trial]  # the first is idle
+    natural: list[Trial]  # the first has no input
     probes: list[Probe]
     score: Counter | None
     stage: Counter | None
@@ -89,19 +89,18 @@ class Endings:
         )
 
     def _may_be_interlude(self, probe: Probe) -> bool:
+        """Return whether a probe soon led to a lasting stop that does not look like the game's end."""
         trial = probe.trial
         said = words.outcomes(trial.frames[-1].texts, self.stops.usual_texts).values()
-        is_loss = {"over", "lost", *(() if self.stage else ("won", "again"))} & {
-            *said,
-            *self.outline.says(probe.block),
-        }
+        endings = {"over", "lost"} if self.stage else {"over", "lost", "won", "again"}
+        is_an_end = endings & {*said, *self.outline.says(probe.block)}
         is_early = self.stops.first_stop(trial) < trial.later(probe.at, 1.5)
         is_idle_end = (
             self.stops.has_stop(self.natural[0])
             and trial.frames[-1].blocks == self.natural[0].frames[-1].blocks
         )
         lasts = self.stops.is_stopped_at_end(trial) and not trial.is_finished
-        return lasts and is_early and not (is_loss or is_idle_end or len(trial.forced) > 2)
+        return lasts and is_early and not (is_an_end or is_idle_end or len(trial.forced) > 2)
 
     def _learn_silent_ends(self) -> None:
         """Mark as final each branch that is worded as an ending, and whose only sign is dead controls."""
@@ -110,11 +109,8 @@ class Endings:
         silent = [probe for probe in worded if not self.stops.has_stop(probe.trial) and not probe.trial.error]
         silent.sort(key=lambda probe: not any(each.changes for each in self.outline.reach(probe.block)))
         for probe in silent[:_MOST_SILENT]:
-            if (
-                not facts[probe.block].is_loop
-                and self._is_last_in_play(probe.block)
-                and self.stops.is_killed_by(probe)
-            ):
+            may_be_final = not facts[probe.block].is_loop and self._is_last_in_play(probe.block)
+            if may_be_final and self.stops.is_killed_by(probe):
                 self._update(final=(*self.trials.rules.ending.final, probe.block))
 
     def _learn_deaths(self, resets: Resets) -> None:
@@ -201,12 +197,14 @@ class Endings:
         return signs
 
     def _natural_texts(self) -> Iterator[str]:
+        """Yield the texts that announced an ending other than a win in natural trials."""
         for trial in self._ended:
             for texts in {frame.texts for frame in trial.frames[self.stops.first_stop(trial) :]}:
                 said = words.outcomes(texts, self.stops.usual_texts)
                 yield from (text for text, kind in said.items() if kind != "won")
 
     def _wordless_signs(self, losses: list[Followed]) -> Iterator[Sign]:
+        """Yield the signs of a loss that need no text, such as a flag or a restart."""
         ending, facts = self.trials.rules.ending, self.outline.facts
         has_stopped = self._ended or any(
             self.stops.has_stop(probe.trial) for probe in self.verdicts if self.followed[probe] in losses

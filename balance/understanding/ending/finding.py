@@ -33,15 +33,12 @@ def find_endings(screen: Screen, evidence: Evidence, counts: Counts) -> Endings:
         trials.update(won=Wins(endings, counts.rival).expression())
     endings.add_shortcut()
     if spec.over is not None:
-        trials.update(
-            over=spec.over,
-            ending=Ending(
-                playing=ending.playing[:1], lives=ending.lives, score_only_rises=ending.score_only_rises
-            ),
+        needed = Ending(
+            playing=ending.playing[:1], lives=ending.lives, score_only_rises=ending.score_only_rises
         )
-    trials.update(
-        title_blocks_differ=bool(screen.start and ending.playing) and title.isdisjoint(ending.playing[0])
-    )
+        trials.update(over=spec.over, ending=needed)
+    title_differs = bool(screen.start and ending.playing) and title.isdisjoint(ending.playing[0])
+    trials.update(title_blocks_differ=title_differs)
     given.name_blocks(trials)
     return endings
 

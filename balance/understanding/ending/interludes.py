@@ -1,5 +1,6 @@
 """Finding how to get past a screen within a game, such as "Level complete" or a choice of upgrades."""
 
+from functools import partial
 from typing import NamedTuple
 
 from balance.hosts import keys
@@ -22,9 +23,9 @@ _CONFIRMING = ("space", "return")
 class Interlude(NamedTuple):
     """A screen after which the same game goes on."""
 
-    blocks: frozenset[str]  # that run on it
-    presses: list[str]  # each of which leaves it
-    choices: list[str]  # those presses, if it matters which is made
+    blocks: frozenset[str]  # that run on the screen
+    presses: list[str]  # any one of which leaves the screen
+    choices: list[str]  # the presses that choose, if it matters which one is made
 
 
 def interlude_after(
@@ -36,38 +37,26 @@ def interlude_after(
     if shown.is_finished:
         return None
     screen = shown.frames[-1]
-    is_named = any(
-        map(
-            words.INTERLUDE,
-            (
-                *screen.strings,
-                *(outline.facts[name].function for name in screen.blocks),
-                outline.facts[probe.block].header,
-                *outline.facts[probe.block].names,
-            ),
-        )
-    )
+    functions = [outline.facts[name].function for name in screen.blocks]
+    branch = outline.facts[probe.block]
+    is_named = any(map(words.INTERLUDE, (*screen.strings, *functions, branch.header, *branch.names)))
+
+    def is_back_in_play(trial: Trial) -> bool:
+        return len(trial.frames) > at + 6 and trial.frames[-1].blocks >= shown.frames[probe.at - 1].blocks
+
     tried, going_on = _candidates(trials, screen, shown.frames[: probe.at]), []
     for press in tried:
-        trial = trials.play(
-            in_turn(
-                lambda run, press=press: presses(run, (press,)), holding((keys.NOTHING, _RETURN_SECONDS))
-            ),  # type: ignore[misc]
-            after=(probe.trial, at),
-            things_from=None,
-            should_stop=lambda trial: (
-                len(trial.frames) > at + 6 and trial.frames[-1].blocks >= shown.frames[probe.at - 1].blocks
-            ),
-        )
+        inputs = in_turn(partial(presses, steps=(press,)), holding((keys.NOTHING, _RETURN_SECONDS)))
+        trial = trials.play(inputs, after=(probe.trial, at), things_from=None, should_stop=is_back_in_play)
         if not stops.is_stopped_at_end(trial) and _is_same_game(trials, trial, at, counters, is_named):
             going_on.append(press)
     if not going_on:
         return None
     choices = [press for press in going_on if press not in _CONFIRMING]
     clicks = [press for press in tried if press.startswith("click")]
-    is_any_press = ({*clicks} <= {*choices} and len(clicks) > 4) or (
-        set(_CONFIRMING) <= set(going_on) and len(going_on) > 3
-    )
+    is_any_click = {*clicks} <= {*choices} and len(clicks) > 4
+    is_any_key = set(_CONFIRMING) <= set(going_on) and len(going_on) > 3
+    is_any_press = is_any_click or is_any_key
     return Interlude(screen.blocks, going_on, choices if len(choices) > 1 and not is_any_press else [])
 
 

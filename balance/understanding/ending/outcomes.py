@@ -20,7 +20,7 @@ _REACHED = re.compile(r"^(.+?) (>=|==|>) (?!0$)")
 
 @dataclass(eq=False)
 class Followed:
-    """What happened when an episode's rules followed a game."""
+    """What happened when a game was played as an episode, by the rules that are known so far."""
 
     is_over: bool = False
     has_won: bool = False
@@ -55,11 +55,8 @@ class WatchedSession(Session):
         has_resumed = self._frames > frames + 1 and not self.is_over
         followed.has_gone_on |= followed.has_advanced and has_resumed
         followed.is_over, followed.has_won = self.is_over, self.has_won
-        followed.score, followed.seconds, followed.has_exited = (
-            self.score,
-            self.seconds,
-            self.run.frame.is_finished,
-        )
+        followed.score, followed.seconds = self.score, self.seconds
+        followed.has_exited = self.run.frame.is_finished
 
     def advance(self, held: Input) -> None:
         stage = self._latest_stage
@@ -127,13 +124,9 @@ def verdict(
     conditions = outline.facts[probe.block].holds
     if any(words.LIVES(test) and not words.OTHER_SIDE(test) for test in conditions):
         return "lost"
-    if (followed.has_advanced and not followed.has_gone_on) or any(
-        words.is_cleared(test) or is_reached(test, [score, stage]) for test in conditions
-    ):
-        return "won"
-    if stage and any(
-        test.startswith("not ") and is_about(test, stage) for test in conditions
-    ):  # there is no next one
+    is_achieved = any(words.is_cleared(test) or is_reached(test, [score, stage]) for test in conditions)
+    has_no_next_stage = any(test.startswith("not ") and is_about(test, stage) for test in conditions)
+    if (followed.has_advanced and not followed.has_gone_on) or is_achieved or has_no_next_stage:
         return "won"
     comments = " ".join(outline.facts[name].comments for name in outline.body(probe.block))
     if words.WIN_NAME(comments) != words.LOSS_NAME(comments):

@@ -2,25 +2,25 @@
 
 import math
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Hashable
 from dataclasses import dataclass
 
 from balance.hosts import keys
 from balance.hosts.frame import Input
 from balance.understanding import words
-from balance.understanding.inputs import Inputs, at_random, holding, in_turn
+from balance.understanding.inputs import Inputs, at_random, exactly, holding, in_turn
 from balance.understanding.outline import TURNING, Outline
 from balance.understanding.trials import LEAST_FRAMES, Trial, Trials, all_blocks
 
 STILL_SECONDS = 5.0  # after which a long trial is given up
 _AFTER_OUTCOME_SECONDS = 1.5
 _IDLE_SECONDS, _RANDOM_SECONDS, _RANDOM_SEEDS = 20.0, 15.0, (1, 2, 3)
-_LONGER = 6  # times, where probes cannot stand in for long play
+_LONGER = 6  # times as long, for natural trials of a game in which nothing can be forced
 _MOST_PROBES, _LEAST_PROBES = 28, 12
 _EARLIEST_SECONDS, _LATEST_SECONDS = 0.4, 8.0  # at which a branch is forced
 # How long a probe goes on: if nothing changes, if only more code runs, and if play seems to have stopped.
 _QUIET_SECONDS, _NEW_CODE_SECONDS, _EVENTFUL_SECONDS = 0.3, 1.6, 2.6
-_HELD_FRAMES = 2000
+_HELD_FRAMES = 2000  # for which a branch that only draws an ending is forced
 
 
 def play_long(trials: Trials, taps: tuple[str, ...], is_longer: bool = False) -> list[Trial]:
@@ -56,9 +56,9 @@ class _GivingUp:
 class Probe:
     """A trial in which a branch was forced, after which nothing was pressed."""
 
-    block: str
+    block: str  # the first block of the branch
     trial: Trial
-    at: int  # the index of the frame
+    at: int  # the index of the frame in which it was forced
 
 
 def play_probes(
@@ -85,7 +85,7 @@ def play_probes(
     )
     usual = frozenset().union(*(all_blocks(trial.frames[:count]) for trial, count in played.items()))
     probes: list[Probe] = []
-    alike: set[object] = set()
+    alike: set[Hashable] = set()
     while len(probes) < max(_MOST_PROBES * trials.thrift, _LEAST_PROBES):
         openings = ((name, _opening(outline, name, played)) for name in waiting)
         name, opening = next(((name, opening) for name, opening in openings if opening), ("", None))
@@ -124,10 +124,8 @@ def _may_be_play(outline: Outline, name: str) -> bool:
 def _is_about(outline: Outline, name: str) -> tuple[bool, ...]:
     """Return what a branch's condition is about, to tell a win from a loss that runs the same statements."""
     header = " ".join(outline.facts[name].holds)
-    return (
-        *(kind(header) for kind in (words.SCORE, words.STAGE, words.GOAL, words.TARGETS, words.OTHER_SIDE)),
-        "len(" in header,
-    )
+    topics = (words.SCORE, words.STAGE, words.GOAL, words.TARGETS, words.OTHER_SIDE)
+    return *(topic(header) for topic in topics), "len(" in header
 
 
 def _only_shows(outline: Outline, name: str) -> bool:
@@ -147,19 +145,17 @@ def _only_shows(outline: Outline, name: str) -> bool:
 def _opening(
     outline: Outline, name: str, played: dict[Trial, int]
 ) -> tuple[Trial, int, frozenset[str]] | None:
-    """Return a trial and frame in which forcing some branches would run this one; None if there is none."""
+    """Return a trial, a frame of it, and the branches to force there to reach a block; None if none do."""
     chain = {name}
     for ancestor in outline.ancestors(name):
         moments = []
         for number, (trial, count) in enumerate(played.items()):
             frames = [at for at in trial.frames_of.get(ancestor, ()) if 0 < at < count]
             earliest = trial.later(0, _EARLIEST_SECONDS)
-            if (
-                frames
-                and trial.times[at := next((at for at in frames if at >= earliest), frames[-1])]
-                - trial.times[0]
-                < _LATEST_SECONDS
-            ):
+            if not frames:
+                continue
+            at = next((at for at in frames if at >= earliest), frames[-1])
+            if trial.times[at] - trial.times[0] < _LATEST_SECONDS:
                 moments.append((bool(trial.forced), at > 2 * earliest and at, number == 0, number, at, trial))
         if moments:
             *_, at, trial = min(moments, key=lambda moment: moment[:4])
@@ -172,7 +168,7 @@ def _opening(
 
 
 def _then_resting(held: Input) -> Inputs:
-    return in_turn(lambda _: [held], holding((keys.NOTHING, _EVENTFUL_SECONDS)))
+    return in_turn(exactly([held]), holding((keys.NOTHING, _EVENTFUL_SECONDS)))
 
 
 def _settling(
@@ -189,16 +185,10 @@ def _settling(
             return False
         stopped = (core & before.blocks) - frame.blocks - trial.frames[-2].blocks
         has_frozen = frame.is_still and not before.is_still
-        new = (
-            frame.blocks & trial.frames[-2].blocks - usual
-            if frame.now < before.now + 1000 * _NEW_CODE_SECONDS
-            else ()
-        )
-        return not (
-            new
-            or has_frozen
-            or trials.size_of(stopped) > 2
-            or words.outcomes(frame.texts, words.outcomes(before.texts))
-        )
+        is_recent = frame.now < before.now + 1000 * _NEW_CODE_SECONDS
+        runs_new_code = is_recent and bool(frame.blocks & (trial.frames[-2].blocks - usual))
+        if runs_new_code or has_frozen or trials.size_of(stopped) > 2:
+            return False
+        return not words.outcomes(frame.texts, words.outcomes(before.texts))
 
     return is_over

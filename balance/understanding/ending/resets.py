@@ -1,7 +1,8 @@
 """Finding the code that starts a game again with no stop: it zeroes the score, or puts the player back."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -14,6 +15,8 @@ from balance.understanding.trials import Trial, Trials
 
 _JUMP = 3  # times the usual step; the player was put back, and did not walk
 _COMMON_SHARE = 0.2  # of frames; a block that runs in more does not start a game
+
+_FrameTest = Callable[[Trial, int], bool]  # of a trial's frame, given by its index
 
 
 @dataclass
@@ -33,7 +36,7 @@ class Resets:
             return []
         in_source: list[str] = []
         if not score.expression.startswith(("number(", "len(")) and not score.expression.endswith(")"):
-            inspect = lambda run: trials.code.zeroing_blocks(run, score.expression)  # noqa: E731
+            inspect = partial(trials.code.zeroing_blocks, variable=score.expression)
             in_source = trials.play(holding(), inspect=inspect).inspected or []
         found = [
             name
@@ -51,18 +54,16 @@ class Resets:
         for trial, at in self._jumps_home():
             found += self._causes(trial, at, self._is_home)
         if not self.position:
-            ran = sorted(
-                {
-                    name
-                    for trial, count in self.played.items()
-                    for name, frames in trial.frames_of.items()
-                    if 1 < frames[0] < count
-                }
-            )
+            ran = {
+                name
+                for trial, count in self.played.items()
+                for name, frames in trial.frames_of.items()
+                if 1 < frames[0] < count
+            }
             facts = self.outline.facts
             found += [
                 name
-                for name in ran
+                for name in sorted(ran)
                 if facts[name].can_be_forced
                 and not facts[name].handles_input
                 and self.outline.starts_again(name)
@@ -75,14 +76,10 @@ class Resets:
         return any(other is trial and at <= when <= at + 2 for other, when in self._jumps_home())
 
     def _set_backs(self, score: Counter) -> Iterator[tuple[Trial, int]]:
+        """Yield each trial and frame in which the score fell back to about its start."""
         for trial, values in score.series.items():
-            falls = (
-                np.flatnonzero(
-                    (np.diff(values) < 0)
-                    & (values[1:] - score.first <= RESET_SHARE * (values[:-1] - score.first))
-                )
-                + 1
-            )
+            is_near_start = values[1:] - score.first <= RESET_SHARE * (values[:-1] - score.first)
+            falls = np.flatnonzero((np.diff(values) < 0) & is_near_start) + 1
             yield from ((trial, int(at)) for at in falls[:2] if at < self.played[trial])
 
     def _is_at_first_score(self, trial: Trial, at: int) -> bool:
@@ -100,20 +97,20 @@ class Resets:
         return np.array([np.median(column[column > 0]) if (column > 0).any() else 0 for column in moves.T])
 
     def _is_home(self, trial: Trial, at: int) -> bool:
+        """Return whether the player is near the starting place in a frame or the next."""
         places = self._places(trial)
         return bool((abs(places[at : at + 2] - places[0]) <= 2 * self._step(trial)).all(axis=1).any())
 
     def _jumps_home(self) -> Iterator[tuple[Trial, int]]:
+        """Yield each trial and frame in which the player jumped back to the starting place."""
         for trial, count in self.played.items() if self.position else ():
             step = self._step(trial)
-            jumps = ((abs(np.diff(self._places(trial)[:count], axis=0)) > _JUMP * step) & (step > 0)).any(
-                axis=1
-            )
+            moves = abs(np.diff(self._places(trial)[:count], axis=0))
+            jumps = ((moves > _JUMP * step) & (step > 0)).any(axis=1)
             yield from ((trial, int(at)) for at in np.flatnonzero(jumps)[:6] + 1 if self._is_home(trial, at))
 
-    def _always(self, name: str, holds: object) -> bool:
-        """Return whether a block is rare, and the game was as at its start whenever it ran."""
-        assert callable(holds)
+    def _always(self, name: str, holds: _FrameTest) -> bool:
+        """Return whether a block is rare, and `holds` is true of the frames in which it ran."""
         firings = [
             (trial, at)
             for trial, count in self.played.items()
@@ -123,7 +120,7 @@ class Resets:
         is_rare = len(firings) <= _COMMON_SHARE * sum(self.played.values())
         return is_rare and all(holds(trial, at) for trial, at in firings[:: max(len(firings) // 20, 1)])
 
-    def _causes(self, trial: Trial, at: int, holds: object) -> list[str]:
+    def _causes(self, trial: Trial, at: int, holds: _FrameTest) -> list[str]:
         """Return the blocks of a frame that may have restarted the game, and after which `holds` is true."""
         facts, outline = self.outline.facts, self.outline
         ran = sorted(trial.frames[at].blocks - trial.frames[at - 1].blocks)

@@ -35,12 +35,12 @@ class Stops:
         self._trials, self._outline, self._core, self._flags = trials, outline, core, flags
         self._stopped: dict[Trial, np.ndarray] = {}
         self._signs: list[Sign] = [self._shows_ending, _has_exited]
-        self._judged: set[str] = set()
+        self._rejected: set[str] = set()  # flags and blocks that were tested, and are no sign of a stop
         self._tests = 0
         self.groups: list[list[str]] = []  # of blocks that all stop with play
-        self.stopping: list[str] = []
-        self.flags: list[str] = []
-        self.usual_texts: set[str] = set()
+        self.stopping: list[str] = []  # blocks that run only in a stop
+        self.flags: list[str] = []  # variables that are true only in a stop
+        self.usual_texts: set[str] = set()  # texts that sound like an ending, but show during play
         self._other_play: set[str] = set()  # blocks of later stages that have a loop of their own
         self._big_stops: list[Span] = []
 
@@ -58,11 +58,10 @@ class Stops:
         return bool(self._by_signs(trial)[-1])
 
     def learn(self, played: list[Trial]) -> None:
-        """Find the stops in these trials, and add their signs to those that are known."""
+        """Find the stops in some trials, and add their signs to those that are known."""
         for trial in played:
-            self.usual_texts |= words.outcomes(
-                [text for frame in trial.frames[:2] for text in frame.texts]
-            ).keys()
+            first_texts = [text for frame in trial.frames[:2] for text in frame.texts]
+            self.usual_texts |= words.outcomes(first_texts).keys()
         self._stopped |= dict.fromkeys(played, np.zeros(0, bool))
         self._learn_texts(played)
         self._stopped = {trial: self._by_signs(trial) for trial in self._stopped}
@@ -72,6 +71,7 @@ class Stops:
         self._learn_missing_blocks()
 
     def _by_signs(self, trial: Trial) -> np.ndarray:
+        """Return for each frame of a trial whether any accepted sign of a stop holds."""
         stopped = np.logical_or.reduce([sign(trial) for sign in self._signs])
         stopped[:1] = False
         return stopped
@@ -82,12 +82,13 @@ class Stops:
             stopped[1:] |= sign(trial)[1:]
 
     def _shows_ending(self, trial: Trial) -> np.ndarray:
+        """Return for each frame of a trial whether a text announces an ending."""
         return _where(
             trial, lambda frame: frame.texts, lambda texts: bool(words.outcomes(texts, self.usual_texts))
         )
 
     def _learn_texts(self, played: list[Trial]) -> None:
-        """Take a text that sounds like an ending for a usual one, if it comes and goes while play goes on."""
+        """Count a text as usual if it sounds like an ending, but comes and goes while play goes on."""
         natural = [trial for trial in played if not trial.forced]
         shown = {
             item
@@ -112,7 +113,7 @@ class Stops:
                     self.usual_texts.add(text)
 
     def _lacks_most(self, trial: Trial) -> np.ndarray:
-        """Return the frames in which most of play's code does not run, but for short hitches."""
+        """Return for each frame whether most of the core fails to run, not counting short hitches."""
         lacking = self._is_lacking(trial)
         for span in spans_where(trial, lacking):
             if span.after < len(lacking) and span.seconds < _HITCH_SECONDS:
@@ -120,6 +121,7 @@ class Stops:
         return lacking
 
     def _is_lacking(self, trial: Trial) -> np.ndarray:
+        """Return for each frame of a trial whether most of the core fails to run."""
         size_of, most = self._trials.size_of, _MOST_SHARE * self._trials.size_of(self._core)
         return _where(
             trial,
@@ -145,11 +147,8 @@ class Stops:
         """Return the blocks that run all through a span if it is play, such as a second level; else none."""
         trial, size_of = span.trial, self._trials.size_of
         frames = trial.frames[span.first + 1 : min(span.after, trial.later(span.first, 3))]
-        own = (
-            frozenset.intersection(*{frame.blocks for frame in frames}) - self._core
-            if frames
-            else frozenset()
-        )
+        throughout = frozenset.intersection(*{frame.blocks for frame in frames}) if frames else frozenset()
+        own = throughout - self._core
         is_large = size_of(all_blocks(frames) - self._core) >= _MOST_SHARE * size_of(self._core)
         if not (own and is_large and own.isdisjoint(_opening_blocks(trial))):
             return frozenset()
@@ -166,6 +165,7 @@ class Stops:
         )
 
     def _learn_flags(self) -> None:
+        """Accept variables such as `game_over` that are true only while play has stopped."""
         for flag in filter(is_end_flag, self._flags):
             column = self._trials.watched.index(flag)
 
@@ -175,21 +175,16 @@ class Stops:
             is_set_at_first = any(sign(trial)[:2].any() for trial in self._stopped)
             is_of_game = words.OVER(flag) or words.WIN_NAME(flag) or words.OWN_SIDE(flag) or "." not in flag
             is_known = is_of_game or any(sign(trial).any() for trial in self._stopped)
-            if (
-                flag not in self.flags
-                and not is_set_at_first
-                and is_known
-                and self._stands(flag, sign, trusted=is_of_game)
-            ):
+            is_candidate = flag not in self.flags and not is_set_at_first and is_known
+            if is_candidate and self._stands(flag, sign, trusted=is_of_game):
                 self.flags.append(flag)
                 self._accept(sign)
 
     def _learn_showing_blocks(self) -> None:
         """Accept blocks that run only while play has stopped, such as one that draws a game-over picture."""
         played, outline = list(self._stopped), self._outline
-        for name in sorted(
-            {name for trial in played for name in trial.frames_of} - self._core - set(self.stopping)
-        ):
+        ran = {name for trial in played for name in trial.frames_of}
+        for name in sorted(ran - self._core - set(self.stopping)):
             block = outline.facts[name]
             if not block.holds or block.handles_input or block.ends_loop or not (says := outline.says(name)):
                 continue
@@ -247,7 +242,7 @@ class Stops:
 
     def _stands(self, name: str, sign: Sign, trusted: bool = False) -> bool:
         """Return whether the controls do nothing while a sign holds. A `trusted` sign need only last."""
-        if name in self._judged or not (trusted or self._can_tell):
+        if name in self._rejected or not (trusted or self._can_tell):
             return False
         spans = self._uncovered(self._lasting_spans(sign, list(self._stopped)))
         passing = [span for span in spans if span.after < len(span.trial.frames) and not span.trial.forced]
@@ -258,7 +253,7 @@ class Stops:
             self._tests += 1
             responds, lasts = self._response(span, sign)
             if (responds and not (trusted and lasts)) or not (lasts or trusted):
-                self._judged.add(name)
+                self._rejected.add(name)
                 return False
         return True
 
@@ -305,7 +300,7 @@ class Stops:
         )
 
     def _longest_still(self) -> float | None:
-        """Return the still seconds after which the game has frozen; None if it never did, or rests in play."""
+        """Return how long a stillness means the game has frozen; None if it never froze, or rests in play."""
         has_frozen, longest = False, 0.0
         for trial in self._stopped:
             count = self.first_stop(trial)
@@ -313,12 +308,8 @@ class Stops:
                 trial, np.array([bool(frame.is_still) for frame in trial.frames[:count]])
             ):
                 is_pressed = any(held.held for held in trial.inputs[span.first :])
-                if (
-                    span.after == len(trial.frames)
-                    and span.first > 2
-                    and is_pressed
-                    and span.seconds > STILL_SECONDS - 0.2
-                ):
+                is_final = span.after == len(trial.frames) and span.first > 2
+                if is_final and is_pressed and span.seconds > STILL_SECONDS - 0.2:
                     has_frozen = True
                 elif span.after < len(trial.frames) or span.first <= 2:
                     longest = max(longest, span.seconds)
@@ -338,7 +329,7 @@ def _has_exited(trial: Trial) -> np.ndarray:
 
 
 def _where(trial: Trial, part: Callable[[Frame], _Part], test: Callable[[_Part], bool]) -> np.ndarray:
-    """Return a test of one part of each frame, made once for each distinct value of that part."""
+    """Return a test's result for one part of each frame, testing each distinct value only once."""
     parts = list(map(part, trial.frames))
     results = {each: test(each) for each in set(parts)}
     return np.array([results[each] for each in parts], bool)

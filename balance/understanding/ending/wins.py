@@ -17,7 +17,7 @@ _CAUSE_SECONDS = 5.0  # between a branch and the stop that it leads to
 
 
 def ask_for_win(endings: Endings, reason: str) -> bool:
-    """Ask which ending is a win, if there are some of which nothing says. Return whether there are."""
+    """Ask which ending is a win, if some are not known as wins or losses. Return whether any are."""
     unknown = [
         conditions.ran(endings.outline, probe.block) for probe, kind in endings.verdicts.items() if not kind
     ]
@@ -89,9 +89,8 @@ class Wins:
         deciding = [
             probe.block for probe in endings.verdicts if not names.isdisjoint(facts[probe.block].reads)
         ]
-        ended = [conditions.ran(endings.outline, block) for block in deciding] or list(
-            map(conditions.shows, self._sides())
-        )
+        ended = [conditions.ran(endings.outline, block) for block in deciding]
+        ended = ended or [conditions.shows(text) for text in self._sides()]
         if not ended:
             return None
         return f"({' or '.join(dict.fromkeys(ended))}) and {score.expression} > {self.rival.expression}"
@@ -130,11 +129,8 @@ class Wins:
         """Return whether a probe went on to the next stage, with nothing to say that this was the last."""
         endings, outline = self.endings, self.endings.outline
         followed = endings.followed[probe]
-        if (
-            not (endings.stage and followed.has_advanced)
-            or followed.has_exited
-            or "won" in followed.texts.values()
-        ):
+        says_last = followed.has_exited or "won" in followed.texts.values()
+        if not (endings.stage and followed.has_advanced) or says_last:
             return False
         return not any(
             outcomes.is_reached(test, {endings.stage.name}) for test in outline.facts[probe.block].holds
@@ -147,9 +143,8 @@ class Wins:
             stop = endings.stops.first_stop(trial)
             if frames := [at for at in trial.frames_of.get(probe.block, ()) if at <= stop]:
                 goes_on = trial.later(frames[0], _CAUSE_SECONDS) < stop
-                if trial is endings.natural[0] or (
-                    goes_on and probe.block not in endings.trials.rules.ending.final
-                ):
+                is_final = probe.block in endings.trials.rules.ending.final
+                if trial is endings.natural[0] or (goes_on and not is_final):
                     return False
         unforced = outcomes.follow(endings.trials, probe, is_forced=False)
         return not unforced.is_over or unforced.seconds > endings.followed[probe].seconds + 0.05
@@ -189,17 +184,10 @@ class Wins:
                 probe.block == name and endings.stops.is_stopped_at_end(probe.trial)
                 for probe in endings.probes
             )
-            if (
-                (is_flag or stops)
-                and not (block.handles_input or block.ends_loop)
-                and outline.says(name) - {"over"} == {"won"}
-            ):
-                advances = any(
-                    words.spaced(c.name) == stage
-                    for each in outline.reach(name)
-                    for c in each.changes
-                    if c.sign
-                )
+            is_candidate = (is_flag or stops) and not (block.handles_input or block.ends_loop)
+            if is_candidate and outline.says(name) - {"over"} == {"won"}:
+                changes = (change for each in outline.reach(name) for change in each.changes)
+                advances = any(words.spaced(change.name) == stage for change in changes if change.sign)
                 if not advances and outline.is_used(name) and name not in self._ran_otherwise():
                     yield conditions.ran(outline, name)
 

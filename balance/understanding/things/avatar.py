@@ -52,9 +52,8 @@ def find_avatar(screen: Screen, presses: list[str]) -> Avatar | None:
 
 def _first_to_move(screen: Screen, trial: Trial) -> list[Avatar]:
     size = screen.trials.rules.size
-    for idle, frame in zip(
-        screen.idle.frames[: screen.frames_of_play(screen.idle)], trial.frames, strict=False
-    ):
+    in_play = screen.idle.frames[: screen.frames_of_play(screen.idle)]
+    for idle, frame in zip(in_play, trial.frames, strict=False):
         things = [t for t in idle.things if t.site != PIXELS and t.area < math.prod(size) / 2]
         is_all_text = not any(thing.colour for thing in things)
         placed = {(thing.call, thing.box) for thing in frame.things}

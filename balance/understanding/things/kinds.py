@@ -18,7 +18,7 @@ from balance.understanding.things.units import ThingsByUnit, Units, call_of, par
 _GROWS = re.compile(r"snake|worm|body|segment|tail", re.IGNORECASE)
 _MOST_KINDS, SLOTS = 8, 4
 _MANY = 3  # at once; of such a kind there may well be more later
-_MESSAGE_ROWS = 3  # text that keeps to so few heights is not a thing in play
+_MESSAGE_ROWS = 3  # text that keeps to this many heights or fewer is not a thing in play
 _VARYING_SHARE = 0.2  # of the usual area
 _SAMPLED_FRAMES, _SAMPLED_PARTS = 20, 5
 _MOST_COMPARED = 20  # things of a unit in one frame
@@ -158,9 +158,9 @@ def _alternative_colours(units: Units) -> Iterator[tuple[int, int]]:
 
 def _successors(units: Units, avatar: Unit | None) -> Iterator[tuple[int, int]]:
     """Yield index pairs that join the avatar with what its call draws next, such as the next piece."""
-    if (
-        avatar is None or avatar.order is not None or avatar.site.startswith("|")
-    ):  # that call draws all sprites
+    if avatar is None or avatar.order is not None:
+        return
+    if avatar.site.startswith("|"):  # that call draws all sprites
         return
     first = units.all.index(avatar)
     alike = {number for number, unit in enumerate(units.all) if unit.site == avatar.site and unit.owner}

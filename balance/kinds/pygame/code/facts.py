@@ -25,7 +25,7 @@ _COMMENT = re.compile(r"#([^'\"]*)$|^\s*#(.*)")
 
 
 def key_names(words: Iterable[str]) -> set[str]:
-    """Return the usual name of each of these words that is one of pygame's keys."""
+    """Return the usual name of each word that is one of pygame's keys."""
     return {_FIRST_NAME_OF[KEY_CODES[word]] for word in words if word in KEY_CODES}
 
 
@@ -107,6 +107,7 @@ def _condition(block: Block) -> dict[str, Any]:
 
 
 def _input_in(test: str) -> dict[str, Any]:
+    """Return the fields of `BlockFacts` that say which input a condition tests."""
     keys = key_names(word.lower() for word in _KEY.findall(test))
     if re.search(r"\.unicode|key\.name|\bord\(", test):
         keys |= key_names(word.lower() for word in re.findall(r"'(\w+)'", test))
@@ -141,16 +142,13 @@ def _paths(node: ast.AST) -> Iterator[ast.AST]:
 
 
 def _last_name(node: ast.AST) -> str:
+    """Return the last name in a path, such as `lives` for `player.lives` or `state['lives']`."""
     if isinstance(node, ast.Subscript):
         key = getattr(node.slice, "value", None)
         named = _last_name(node.slice)
-        return (
-            key
-            if isinstance(key, str)
-            else named
-            if named.isupper() and len(named) > 1
-            else _last_name(node.value)
-        )
+        if isinstance(key, str):
+            return key
+        return named if named.isupper() and len(named) > 1 else _last_name(node.value)
     return getattr(node, "attr", "") or getattr(node, "id", "")
 
 
@@ -178,13 +176,19 @@ def _changes(statement: ast.stmt) -> Iterator[Change]:
         yield _step(_last_name(statement.target), statement.op, statement.value)
     for target, value in assignments(statement):
         name = _last_name(target)
-        is_limit = isinstance(value, ast.Call) and _last_name(value.func) in ("min", "max")
-        for inner in value.args if is_limit else [value]:  # type: ignore[attr-defined]
+        for inner in _without_limit(value):
             if isinstance(inner, ast.BinOp) and _last_name(inner.left) == name:
                 yield _step(name, inner.op, inner.right)
                 break
         else:
             yield Change(name, 0, ast.unparse(value), _is_constant(value))
+
+
+def _without_limit(value: ast.expr) -> list[ast.expr]:
+    """Return the arguments of a call of `min` or `max`, or else only the expression itself."""
+    if isinstance(value, ast.Call) and _last_name(value.func) in ("min", "max"):
+        return value.args
+    return [value]
 
 
 def _step(name: str, operator: ast.operator, amount: ast.expr) -> Change:
