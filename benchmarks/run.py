@@ -2,6 +2,7 @@
 
 python benchmarks/run.py            all parts
 python benchmarks/run.py PART...    some of them
+python benchmarks/run.py corpus FOLDER    real pygame games, against their labels
 """
 
 import importlib
