@@ -84,8 +84,8 @@ OVER = Words(
     "游戏结束|遊戲結束|ゲームオーバー|게임 ?오버",
 )
 WON = Words(
-    r"you ?(have |ve |are the )?(win|wins|won|winner|escaped|beat)|(^|the )player (wins|won)|victor(y|ia"
-    r"|ious)"
+    r"you ?(have |ve |are the )?(win|wins|won|winner|escaped|beat)|(^|the )player (wins|won)"
+    r"|victor(y|ia|ious)"
     r"|congrat\w*|^winner$|^win$|game (won|clear\w*|complete\w*)|ganaste|has ganado|venceu|ganhou|vitoria"
     r"|parabens|felici\w+|gagne|victoire|gewonnen|hai vinto|wygra\w+|zwyciestwo|gratul\w+"
     r"|kazandin\w*|побед\w*|выигр\w*|перемог\w*",
