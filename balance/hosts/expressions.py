@@ -9,7 +9,14 @@ from balance.errors import InputError, shorten
 from balance.hosts.frame import Frame
 from balance.hosts.text_numbers import number_in
 
-UNREADABLE = (LookupError, AttributeError, NameError, TypeError, ValueError)  # as when it does not exist yet
+UNREADABLE = (
+    LookupError,
+    AttributeError,
+    NameError,
+    TypeError,
+    ValueError,
+    ArithmeticError,
+)  # as when it does not exist yet
 _OPERANDS = (ast.Name, ast.Attribute, ast.Subscript, ast.Constant, ast.Call, ast.Tuple)
 _OPERATIONS = (ast.Compare, ast.BoolOp, ast.BinOp, ast.UnaryOp)
 _OPERATORS = (ast.cmpop, ast.boolop, ast.operator, ast.unaryop)

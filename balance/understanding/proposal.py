@@ -99,7 +99,7 @@ def _by_pixels_if_need_be(screen: Screen) -> Screen:
     tried = screen.keys_to_try[:_MOST_KEYS_BY_PIXELS]
     unseen = [key for key in tried if not screen.shows_difference(screen.trial(key), screen.idle)]
     trials.update(draws=True)
-    trials.compares_pixels, by_pixels = True, Screen(trials, screen.start)
+    trials.compares_pixels, by_pixels = True, Screen(trials, screen.start, screen.launch)
     trials.compares_pixels = any(
         by_pixels.shows_difference(by_pixels.trial(key), by_pixels.idle) for key in unseen
     )

@@ -270,7 +270,7 @@ def read_numbers(frame: Frame, names: Iterable[str]) -> list[float]:
     for name in names:
         try:
             values.append(float(frame.variables[name] if _is_path(name) else expressions.value(name, frame)))
-        except (*expressions.UNREADABLE, OverflowError):
+        except expressions.UNREADABLE:
             values.append(np.nan)
     return values
 

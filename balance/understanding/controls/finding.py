@@ -4,6 +4,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
+from balance.errors import pick
 from balance.hosts import keys
 from balance.hosts.frame import Call, Frame, Input, Position
 from balance.understanding import words
@@ -109,17 +110,22 @@ def ask_if_unsure(trials: Trials, controls: Controls) -> None:
 
 
 def add_targets(trials: Trials, controls: Controls, idle: list[Frame]) -> None:
-    """Add actions that aim at or click on the nearest thing of a kind. `idle` is a game with no input."""
+    """Add actions that aim at or click on the nearest thing of a kind. `idle` is a game with no input.
+
+    Raises InputError if an action of the spec names a kind that the agent does not see.
+    """
     rules = trials.rules
-    seen = [kind for number, kind in enumerate(rules.kinds) if kind.slots and number != rules.avatar]
+    seen = [] if rules.pixels else [kind for kind in rules.kinds if kind.slots]
+    for target in filter(None, (keys.action(action).target for action in controls.given)):
+        pick("thing to point at", target, [kind.name for kind in seen] or ["none"])
+    others = [kind for kind in seen if rules.avatar is None or kind is not rules.kinds[rules.avatar]]
     if controls.aims:
-        moving = _moving_by_themselves(seen, idle)
+        moving = _moving_by_themselves(others, idle)
         controls.targets = sorted(moving, key=lambda name: not words.OTHER_SIDE(name))[:_MOST_TARGETS]
     else:
-        clicked = (kind for kind in seen if any((u.site, u.owner) in controls.clicked for u in kind.units))
+        clicked = (kind for kind in others if any((u.site, u.owner) in controls.clicked for u in kind.units))
         controls.targets = [kind.name for kind in clicked]
-    if not rules.pixels:
-        save_actions(trials, controls)
+    save_actions(trials, controls)
 
 
 def _moving_by_themselves(kinds: list[ThingKind], idle: list[Frame]) -> list[str]:

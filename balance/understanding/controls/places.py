@@ -20,7 +20,7 @@ from balance.understanding.trials import Trial, all_blocks
 
 _MOST_WITHOUT_BOARD = 8  # more boxes than this, of one size and drawn by one call, are a board's cells
 _CELLS_TRIED = 3  # of each board
-_MOST_LONE, _MOST_PLACES, _MOST_RUNS = 20, 700, 6
+_MOST_LONE, _MOST_ACTIONS, _MOST_RUNS = 20, 1400, 6
 _GROUND_CLICKS, _TARGET_ROUNDS = 10, 10
 _SMALLEST = 8  # pixels on a side, of anything that may be clicked
 _MANY_CELLS = 30  # more boxes than this are a whole board
@@ -86,7 +86,7 @@ class Survey:
         verbs = ["click", *(["right click"] if self._has_right_clicks(places) else [])]
         verbs += ["drag"] if self._has_drags else []
         self._controls.places = [
-            f"{verb} {x} {y}" for verb in verbs for x, y in places[: _MOST_PLACES // len(verbs) * 2]
+            f"{verb} {x} {y}" for verb in verbs for x, y in places[: _MOST_ACTIONS // len(verbs)]
         ]
         return self._controls.places
 

@@ -19,6 +19,7 @@ from balance.understanding.trials import Trial, Trials, all_blocks
 
 _MOST_FOLLOWED, _MOST_INTERLUDES, _MOST_SILENT = 10, 3, 4
 _MOST_CANDIDATES = 5
+_AT_ONCE_SECONDS = 0.5
 _FIRST_FRAMES = 4  # of a stop
 
 
@@ -116,11 +117,13 @@ class Endings:
     def _learn_deaths(self, resets: Resets) -> None:
         """In a game with no lives, take a death from which the player is brought back as the end."""
         ending, outline = self.trials.rules.ending, self.outline
-        deaths = [probe for probe in self.probes if outline.says(probe.block) == {"lost"}]
+        deaths = [
+            probe for probe in self.probes if outline.says(probe.block) == {"lost"} and not probe.trial.error
+        ]
         felt = [
             probe
             for probe in deaths
-            if self.stops.has_stop(probe.trial) or resets.moves_player(probe.trial, probe.at)
+            if self._stops_at_once(probe) or resets.moves_player(probe.trial, probe.at)
         ]
         survived = [probe.block for probe in felt if probe not in self.verdicts]
         if survived and not ending.lives:
@@ -134,6 +137,10 @@ class Endings:
             ]
             self._update(final=(*ending.final, *survived, *(bodies if len(bodies) == 1 else ())))
             self._follow_probes()
+
+    def _stops_at_once(self, probe: Probe) -> bool:
+        stop = self.stops.first_stop(probe.trial)
+        return stop < min(probe.trial.later(probe.at, _AT_ONCE_SECONDS), len(probe.trial.frames))
 
     def _is_last_in_play(self, block: str) -> bool:
         """Return whether nothing was scored after a block ran, in any natural trial."""

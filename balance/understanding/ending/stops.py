@@ -10,6 +10,7 @@ import numpy as np
 
 from balance.hosts.frame import Frame
 from balance.understanding import words
+from balance.understanding.controls.actions import MOVING_KEYS
 from balance.understanding.ending.probes import STILL_SECONDS, Probe
 from balance.understanding.ending.responding import COMPARED_SECONDS, Response, response_in
 from balance.understanding.ending.spans import Sign, Span, spans_where
@@ -203,7 +204,7 @@ class Stops:
             if spans := self._lasting_spans(partial(_not_running, blocks=[name]), played):
                 starts = tuple((id(span.trial), span.trial.times[span.first] // 0.25) for span in spans)
                 groups[starts].append(name)
-        size_of = self._trials.size_of
+        size_of, rules = self._trials.size_of, self._trials.rules
         for blocks in sorted(groups.values(), key=size_of, reverse=True):
             marked = self._outline.outermost(blocks)[:_MOST_MARKED]
 
@@ -211,7 +212,7 @@ class Stops:
                 return ~_running(trial, [*marked, *self._other_play])
 
             is_small = size_of(blocks) < _LARGE_SHARE * size_of(self._core)
-            if is_small and self._trials.rules.clicks_on_places:
+            if is_small and rules.uses_mouse and set(rules.actions).isdisjoint(MOVING_KEYS):
                 return  # in such a game, most clicks do nothing even during play
             if self._uncovered(self._lasting_spans(sign, played), is_small) and self._stands(marked[0], sign):
                 self.groups.append(marked)

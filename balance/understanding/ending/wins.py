@@ -132,9 +132,8 @@ class Wins:
         says_last = followed.has_exited or "won" in followed.texts.values()
         if not (endings.stage and followed.has_advanced) or says_last:
             return False
-        return not any(
-            outcomes.is_reached(test, {endings.stage.name}) for test in outline.facts[probe.block].holds
-        )
+        tests = (test for name in followed.blocks - endings.seen for test in outline.facts[name].holds)
+        return not any(outcomes.is_reached(test, {endings.stage.name}) for test in tests)
 
     def _is_only_a_win(self, probe: Probe) -> bool:
         """Return whether a probe's branch ended the game itself, and never ran in idle or continuing play."""
