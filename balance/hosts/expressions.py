@@ -9,14 +9,8 @@ from balance.errors import InputError, shorten
 from balance.hosts.frame import Frame
 from balance.hosts.text_numbers import number_in
 
-UNREADABLE = (
-    LookupError,
-    AttributeError,
-    NameError,
-    TypeError,
-    ValueError,
-    ArithmeticError,
-)  # as when it does not exist yet
+# What reading an expression may raise, as when a variable does not exist yet.
+UNREADABLE = (LookupError, AttributeError, NameError, TypeError, ValueError, ArithmeticError)
 _OPERANDS = (ast.Name, ast.Attribute, ast.Subscript, ast.Constant, ast.Call, ast.Tuple)
 _OPERATIONS = (ast.Compare, ast.BoolOp, ast.BinOp, ast.UnaryOp)
 _OPERATORS = (ast.cmpop, ast.boolop, ast.operator, ast.unaryop)

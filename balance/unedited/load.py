@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import Counter
 from dataclasses import replace
 
 from balance.caveats import Caveat
@@ -25,6 +26,7 @@ from balance.workspace import Workspace, current
 # The longest episodes, unless the spec or --max-steps says otherwise.
 _ENDLESS_SECONDS, _UNSCORED_SECONDS, _WHOLE_GAME_SECONDS = 180, 600, 1800
 _FIRST_FRAME_SECONDS = 10.0
+_MOST_PLACES_NAMED = 4
 _MOST_LIKELY = 12  # of the numbers that were found, besides those that the spec names
 
 
@@ -161,16 +163,20 @@ def guessed_parts(project: Project, guesses: Guesses) -> dict[str, Caveat]:
     spec, rules, parts = project.spec, guesses.rules, {}
     if not (project.score or spec.score):
         found = "guessed_score" if guesses.score_rose else "guessed_still_score"
-        parts["score"] = Caveat("guessed_no_score" if rules.score == SECONDS else found, score=rules.score)
+        kind = {SECONDS: "guessed_no_score", WON: "guessed_score_is_win"}.get(rules.score, found)
+        parts["score"] = Caveat(kind, score=rules.score)
     if spec.over is None and guesses.signs:
         signs = [
             Caveat(sign.kind, detail=sign.detail, unseen="" if sign.was_seen else Caveat("ends_unseen"))
             for sign in guesses.signs[:2]
         ]
         parts["over"] = Caveat("guessed_end", signs=signs)
+    if spec.won is None and rules.can_be_won:
+        parts["won"] = Caveat("guessed_win", won=rules.won)
+    if spec.stage is None and rules.stage and rules.stage != rules.score:
+        parts["stage"] = Caveat("guessed_stage", stage=rules.stage)
     if spec.actions is None and rules.actions[1:]:
-        presses = list(dict.fromkeys(press for action in rules.actions[1:] for press in action.split("+")))
-        parts["actions"] = Caveat("guessed_actions", presses=presses)
+        parts["actions"] = Caveat("guessed_actions", presses=_presses(rules))
     if spec.start is None and rules.start:
         parts["start"] = Caveat("guessed_start", steps=rules.start)
     if spec.observation is None and rules.pixels:
@@ -179,6 +185,19 @@ def guessed_parts(project: Project, guesses: Guesses) -> dict[str, Caveat]:
         name = rules.kinds[rules.avatar].name if rules.avatar is not None else ""
         parts["avatar"] = Caveat("guessed_avatar", avatar=name) if name else Caveat("guessed_no_avatar")
     return parts
+
+
+def _presses(rules: Rules) -> list[str]:
+    """Return the presses that a game's actions are made of, with those on a board's many places as one."""
+    presses = list(dict.fromkeys(press for action in rules.actions[1:] for press in action.split("+")))
+    placed = [press for press in presses if keys.action(press).position]
+    if len(placed) <= _MOST_PLACES_NAMED:
+        return presses
+    verbs = Counter(press.rsplit(" ", 2)[0] for press in placed)
+    return [
+        *(press for press in presses if press not in placed),
+        *(f"{verb} at {n} places" for verb, n in verbs.items()),
+    ]
 
 
 def _notes(project: Project, guesses: Guesses) -> list[Caveat]:
