@@ -16,7 +16,7 @@ from balance.understanding.outline import Outline
 from balance.understanding.rules import ThingKind
 from balance.understanding.screens import Screen
 from balance.understanding.things.avatar import Avatar, find_avatar
-from balance.understanding.trials import Trials
+from balance.understanding.trials import Trials, all_blocks
 
 _MOST_TARGETS, _MOST_FOR_AVATAR = 3, 7
 _LEAST_TOGETHER_FRAMES = 8  # for which a person held keys at once; fewer is one press running into the next
@@ -34,6 +34,10 @@ def find_controls(screen: Screen, outline: Outline, recorded: Sequence[Input] | 
         controls.moves = [action for action in controls.given if action in MOVING_KEYS]
     else:
         controls = keyboard.find_keys(screen, outline)
+        if not (controls.moves or controls.buttons):  # the player may still be falling into place
+            keyboard.add_late_keys(
+                screen, outline, controls, all_blocks(screen.idle.frames), screen.frames_of_play
+            )
         _choose_side(screen, controls, recorded)
         avatar = find_avatar(screen, controls.moves)
         controls.clicks_are_unsure = not add_pointer(screen, outline, controls, avatar)

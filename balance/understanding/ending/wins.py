@@ -52,6 +52,9 @@ class Wins:
             ask_for_win(
                 self.endings, "It has a last stage, but nothing says which of its endings is the win."
             )
+        if not found and (untried := self._untried()):
+            question = "Its code speaks of a win, which no trial came to. When is it won?"
+            self.endings.trials.ask("won", question, *untried[:_MOST_TESTS], False)
         distinct: dict[str, str] = {}
         for test in found:
             distinct.setdefault(test.casefold(), test)
@@ -79,6 +82,17 @@ class Wins:
             goes_round = any(outline.branch_of(other) == name for other, _ in changes)
             if is_past and not goes_round and not advancing.isdisjoint(outline.ancestors(name)):
                 yield conditions.ran(outline, name)
+
+    def _untried(self) -> list[str]:
+        """Return conditions for the branches that speak of a win, and that neither play nor a probe has run."""
+        outline = self.endings.outline
+        tried = self._ran_otherwise().union(*(probe.trial.frames_of for probe in self.endings.probes))
+        branches = (name for name, block in outline.facts.items() if block.holds and not block.handles_input)
+        return [
+            conditions.ran(outline, name)
+            for name in branches
+            if name not in tried and outline.says(name) == {"won"} and outline.is_used(name)
+        ]
 
     def _by_points(self) -> str | None:
         """Return the test of a win in a game for two sides, in which the higher score wins."""
