@@ -9,6 +9,7 @@ Colour = tuple[int, int, int]
 Text = tuple[str, float, float, float, float]  # the string, then its left, top, width and height
 Box = tuple[float, float, float, float]  # left, top, width and height
 Call = tuple[str, str]  # a thing's site and owner
+_FRAME_WORK = 60  # an empty frame costs about as much as drawing this many things
 
 
 class Input(NamedTuple):
@@ -75,6 +76,12 @@ class Frame(NamedTuple):
     has_read_input: bool = True  # the game has seen what was held in this frame
     is_still: bool | None = None  # it shows what the last frame did; if None, `Run.step` compares them
     buttons: Sequence[Box] = ()  # the places that the game tested the pointer against
+    extra_work: float = 0.0  # that the things and blocks do not show, as of loops and pixels; see `work`
+
+    @property
+    def work(self) -> float:
+        """What this frame cost, where drawing one thing costs 1. It is counted, not timed, so it repeats."""
+        return _FRAME_WORK + len(self.things) + len(self.blocks) + self.extra_work
 
     @property
     def picture(self) -> object:

@@ -51,7 +51,8 @@ class Launch:
     coloured_sites: frozenset[str] | None = None  # whose things' colours are needed; None: all
     ignored_sites: frozenset[str] = frozenset()
     needs_stillness: bool = True
-    most_turns: int = 0  # of `while` loops in one frame, after which the run fails; 0 for no limit
+    # Of `while` loops in one frame, after which the run fails. With 0, no limit, and loops count as no work.
+    most_turns: int = 0
 
 
 class Run(ABC):
@@ -62,6 +63,7 @@ class Run(ABC):
 
     frame = Frame(0.0, (0, 0), ())  # the latest
     is_in_play = False  # set by the caller once the title screens are past
+    work = 0.0  # of all the frames so far; see `Frame.work`
     # What a host may also report:
     caption = ""  # of the window
     exit_message = ""
@@ -79,6 +81,7 @@ class Run(ABC):
         if frame.is_still is None:
             frame = frame._replace(is_still=frame.picture == self.frame.picture)
         self.frame = frame
+        self.work += frame.work
         return frame
 
     def force(self, blocks: Collection[str]) -> None:  # noqa: B027 (optional)

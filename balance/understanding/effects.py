@@ -26,7 +26,7 @@ _POINTS = {OUTCOME: 1.5, PLAY: 1.0, LOOKS: 0.0, NOTHING: 0.0, FAILURE: -1.0}
 _OF_AN_UNUSED_SPEED = -3.0  # for a number that should have shown at once, and moved nothing
 _SEEDS, _SECONDS, _HOLDS_SECONDS = (0, 1), 6.0, (0.07, 0.15, 0.3, 0.6)
 _SECONDS_TO_SHOW = 1.5  # that a game goes on after its things have begun to move differently
-# Work is counted in things drawn, so that a busy machine gives the same answer.
+# In the unit of `Frame.work`. A frame and a start count as at least so much, since they are also analysed.
 _WORK, _FRAME_WORK, _START_WORK = 1_200_000, 110, 24_000
 _LEAST_TRIED, _MOST_TRIED = 14, 40  # numbers
 _MOST_TURNS = 50_000  # of loops in one frame; a changed number can make one endless
@@ -61,13 +61,16 @@ class _Replays:
         with closing(self._host.start(launch)) as run, run:
             session, mouse, now = Session(run, rules), keys.Mouse(rules.size), 0.0
             session.start()
+            self.work += max(run.work - _START_WORK, 0)
             if run.frame.pointer == (0, 0):
                 run.place_pointer((rules.size[0] // 2, rules.size[1] // 2))
             for action in _random_actions(rules, seed):
+                work_before = run.work
                 session.step(mouse.input_for(action, run.frame.pointer, rules.frame_seconds))
                 moment = _moment(run.frame, session)
                 frames = max((run.frame.now - now) / 1000 / rules.frame_seconds, 1)  # many, through a pause
-                self.work += min(frames, 600) * (_FRAME_WORK + sum(moment.counts.values()))
+                least = min(frames, 600) * (_FRAME_WORK + sum(moment.counts.values()))
+                self.work += max(least, run.work - work_before)
                 now = run.frame.now
                 yield moment
                 if session.is_over:

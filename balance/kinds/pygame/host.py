@@ -153,6 +153,7 @@ class PygameRun(Run):
             clock.has_read_input,
             launch.needs_stillness and texts == script.texts and are_in_place(drawn, script.drawn),
             tuple(script.buttons),
+            script.take_work(),
         )
 
     def force(self, blocks: Collection[str]) -> None:

@@ -1,13 +1,13 @@
 """Recording what a script draws, and where. For speed, no pixels are really drawn unless they are needed."""
 
-import operator
 import weakref
 from collections.abc import Callable, Iterable
 from functools import lru_cache, partial
 from typing import Any
 
 from balance.hosts.frame import Text
-from balance.kinds.pygame.runtime import gfx_shapes, pixels
+from balance.kinds.pygame.runtime import gfx_shapes, pictures, pixels
+from balance.kinds.pygame.runtime.meter import BLEND, COPY, RESAMPLE, Meter
 from balance.kinds.pygame.runtime.pixels import LEAST_LAYER, Skipped
 from balance.stand_ins import routing
 from balance.stand_ins.pygame_input import pygame
@@ -82,8 +82,8 @@ _BOUNDS: dict[Any, Callable[..., tuple[Any, ...]]] = {
 }
 _BOUNDS |= gfx_shapes.BOUNDS
 _HOOKS = ["blit", "plain_blit", "unseen_blit", "blits", "fblits", "blitter"]
-_HOOKS += ["fill", "shape", "unseen", "transform", "copy"]
-_OF_PIXELS = (pixels.new_surface, pixels.reading, pixels.unbound, pixels.type_of, pixels.check_failure)
+_HOOKS += ["fill", "shape", "unseen", "transform", "copy", "load_with_alpha", "new_surface"]
+_OF_PIXELS = (pixels.reading, pixels.unbound, pixels.type_of, pixels.check_failure)
 
 
 class Canvas:
@@ -101,6 +101,7 @@ class Canvas:
         self.drawn: list[Drawn] = []  # in the frame under way
         self.texts: list[Text] = []
         self.was_cleared = False
+        self.meter = Meter()
         self.repaints = 0  # how often a surface whose colour had been read was filled anew
         self._skipped: Any = None  # the screen, unless it is really drawn on
         self._layers: dict[Any, tuple[list[Drawn], list[Text]]] = {}
@@ -115,8 +116,6 @@ class Canvas:
         self._blanks: dict[tuple[int, int], Any] = {}
         self.hooks = {f"_balance_{name}": getattr(self, name) for name in _HOOKS}
         self.hooks |= {f"_balance_{hook.__name__}": hook for hook in _OF_PIXELS}
-        if draws:
-            self.hooks["_balance_new_surface"] = operator.call
         self.table: dict[str, Any] = {path: partial(self._draw_group, name) for path, name in _DRAWS.items()}
         self.table[_CLEAR] = _clear_group
 
@@ -216,7 +215,15 @@ class Canvas:
         if not isinstance(target, Surface):
             return target.blit(*arguments, **keywords)
         self._record_blit(site, type(owner), target, *arguments, **keywords)
-        return target.blit(*arguments, **keywords) if is_used or type(target) is not Skipped else None
+        if type(target) is Skipped and not is_used:
+            return None
+        return self._counted(target.blit(*arguments, **keywords), BLEND)
+
+    def _counted(self, changed: Any, cost: int = COPY) -> Any:
+        """Count the pixels of the rectangle that a drawing call returned, and return it."""
+        if type(changed) is Rect:  # a game's own kind of surface may return anything
+            self.meter.pixels += cost * changed.w * changed.h
+        return changed
 
     def plain_blit(
         self, site: str, owner: Any, target: Any, source: Any, dest: Any, this: Any = None
@@ -246,7 +253,7 @@ class Canvas:
         else:
             drawn.append((site, type(owner), source, x, y, width, height))
         if type(target) is not Skipped:
-            target.blit(source, dest)
+            self._counted(target.blit(source, dest), BLEND)
         return None
 
     def unseen_blit(
@@ -347,7 +354,9 @@ class Canvas:
                 self._layers.pop(target, None)
                 if target.get_width() * target.get_height() >= LEAST_LAYER:
                     self._unshown.add(target)
-        return target.fill(*arguments, **keywords) if is_used or type(target) is not Skipped else None
+        if type(target) is Skipped and not is_used:
+            return None
+        return self._counted(target.fill(*arguments, **keywords))
 
     def shape(
         self, site: str, owner: Any, is_used: bool, function: Any, /, *arguments: Any, **keywords: Any
@@ -383,6 +392,7 @@ class Canvas:
         if layer and function in (pygame.transform.scale, pygame.transform.smoothscale) and arguments:
             return self._scale_layer(function, source, *arguments, **keywords)
         result = pixels.transform(function, source, *arguments, **keywords)
+        self.meter.add(result, RESAMPLE)
         if layer and "scale" in function.__name__:
             self._splice(self._lists(result) or ([], []), layer, 0, 0, *_ratios(result, source))
         elif (text := self._labels.get(ref(source))) is not None:
@@ -402,6 +412,7 @@ class Canvas:
         else:
             into = [] if dest_surface is None else [dest_surface]
             result = pixels.transform(function, source, size, *into)
+            self.meter.add(result, RESAMPLE)
         self._splice(self._lists(result) or ([], []), layer, 0, 0, *_ratios(result, source))
         return result
 
@@ -413,9 +424,23 @@ class Canvas:
 
     def copy(self, source: Any, method: str) -> Any:
         result = getattr(source, method)()
-        if isinstance(source, Surface) and (text := self._label_of(source)) is not None:
-            self.label(result, text)
+        if isinstance(source, Surface):
+            self.meter.add(source, COPY if method == "copy" else BLEND)
+            if (text := self._label_of(source)) is not None:
+                self.label(result, text)
         return result
+
+    def load_with_alpha(self, load: Any, file: Any) -> Any:
+        """Replace `load(file).convert_alpha()`, in which the game never holds the unconverted picture."""
+        picture = pictures.with_alpha(load, file)
+        return self.copy(load(file), "convert_alpha") if picture is None else picture
+
+    def new_surface(self, make: Any, /, *arguments: Any, **keywords: Any) -> Any:
+        surface = (
+            make(*arguments, **keywords) if self.draws else pixels.new_surface(make, *arguments, **keywords)
+        )
+        self.meter.add(surface)
+        return surface
 
     def _draw_group(self, name: str, group: Any, surface: Any, *arguments: Any, **keywords: Any) -> Any:
         """Replace a sprite group's `draw`: record each sprite, and really draw only if pixels are needed."""
@@ -432,6 +457,8 @@ class Canvas:
                 self._record_blit(SPRITES, type(sprite), surface, image, rect)
         self.was_cleared = self.was_cleared or name != "AbstractGroup"  # these erase what has moved
         if type(surface) is not Skipped:
+            for sprite in sprites:
+                self.meter.add(sprite.image, BLEND)
             return routing.real[f"pygame.sprite.{name}.draw"](group, surface, *arguments, **keywords)
         group.lostsprites = []
         return []

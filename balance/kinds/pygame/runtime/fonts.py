@@ -58,6 +58,11 @@ def _opened(file: _File, size: int, settings: _Settings) -> Any:
     return font
 
 
+@lru_cache(maxsize=4096)
+def _size_of(font: tuple[_File, int, _Settings], text: Any) -> tuple[int, int]:
+    return _opened(*font).size(text)
+
+
 class _Rendered(dict[Any, Any]):
     """A cache of rendered texts, since games render most of them anew in every frame."""
 
@@ -106,6 +111,10 @@ class Font:
         font = file, size, (*(setting for setting in settings if setting[0] != name), (name, value))
         _opened(*font)  # which raises if the value is wrong
         self.__dict__["_font"] = font
+
+    def size(self, text: Any) -> tuple[int, int]:
+        """Return the width and height that the text would have."""
+        return _size_of(self._font, text)
 
     def render(
         self,

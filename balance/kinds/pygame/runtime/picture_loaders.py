@@ -14,11 +14,11 @@ from typing import Any, NamedTuple
 
 from balance.kinds.pygame.runtime import assets
 from balance.kinds.pygame.runtime.canvas import Canvas
+from balance.kinds.pygame.runtime.pictures import LOAD
 from balance.stand_ins import routing
 from balance.stand_ins.pygame_input import pygame
 
 Surface = pygame.Surface
-_LOAD = "pygame.image.load"
 _TRANSFORMS = ("scale", "smoothscale", "scale_by", "smoothscale_by", "scale2x", "rotate", "rotozoom", "flip")
 _BUILT_INS = (range, len, int, float, str, min, max, round, abs, divmod, enumerate, zip, list, tuple)
 _PLAIN = (str, int, float, bool, type(None))
@@ -146,17 +146,18 @@ class Loaders:
     def _loaded(self, key: Any, load: Callable[[], Any]) -> Any:
         """Run a loader and return its result, remembering it if a copy would do as well."""
         table, files, earlier = routing.current.table, [], self._hits.copy()
+        meter, pixels_before = self._canvas.meter, self._canvas.meter.pixels
 
         def noting(file: Any, *arguments: Any, **keywords: Any) -> Any:
-            picture = table[_LOAD](file, *arguments, **keywords)
+            picture = table[LOAD](file, *arguments, **keywords)
             files.append((file, assets.find(file)))
             return picture
 
-        if _LOAD not in table:  # no game is running
+        if LOAD not in table:  # no game is running
             return load()
         self._hits.clear()
         try:
-            with routing.using({**table, _LOAD: noting}):
+            with routing.using({**table, LOAD: noting}):
                 result = load()
             blocks = frozenset(self._hits)
         finally:
@@ -166,6 +167,7 @@ class Loaders:
             return result
         copies = [picture.copy() for picture in pictures]
         if all(_looks(copy) == _looks(picture) for copy, picture in zip(copies, pictures, strict=True)):
+            meter.pixels = pixels_before  # as if it had been remembered
             pixels = _LEAST_PIXELS + sum(copy.get_width() * copy.get_height() for copy in copies)
             _results[key] = _Result(copies if type(result) is list else copies[0], files, blocks, pixels)
             while sum(each.pixels for each in _results.values()) > _MOST_PIXELS:

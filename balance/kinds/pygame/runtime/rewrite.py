@@ -34,7 +34,7 @@ class Hooks(NamedTuple):
     marked: frozenset[str] | None = None  # the blocks that note when they run; None for all
     pauses: frozenset[str] = frozenset()  # the blocks before which a frame ends
     unseen: frozenset[str] = frozenset()  # the calls whose drawing no one looks at
-    most_turns: int = 0  # of `while` loops in one frame; with 0 they are not counted
+    most_turns: int = 0  # of `while` loops in one frame; with 0 no loop's turns are counted
 
 
 def place_of(label: str, node: ast.expr) -> str:
@@ -74,6 +74,11 @@ def _is_on_super(call: ast.Call) -> bool:
     return isinstance(holder, ast.Call) and ast.unparse(holder.func) == "super"
 
 
+def _is_plain_load(call: ast.Call) -> bool:
+    has_one_argument = len(call.args) == 1 and not (call.keywords or isinstance(call.args[0], ast.Starred))
+    return last_name(call.func) == "load" and has_one_argument
+
+
 def _surface_call(call: ast.Call, name: str) -> ast.Call:
     """Rewrite a call that creates, transforms or copies a surface so that balance can track the result.
 
@@ -85,6 +90,8 @@ def _surface_call(call: ast.Call, name: str) -> ast.Call:
         return _call("transform", call.func, *call.args, like=call, keywords=call.keywords)
     if isinstance(call.func, ast.Attribute) and not _is_on_super(call):
         if name in _COPYING_METHODS and not call.args and not call.keywords:
+            if name == "convert_alpha" and isinstance(holder, ast.Call) and _is_plain_load(holder):
+                return _call("load_with_alpha", holder.func, *holder.args, like=call)
             return _call("copy", holder, name, like=call)
         if name == "to_surface":  # a mask's, which may take its colours from other surfaces
             return _call("reading", call.func, *call.args, like=call, keywords=call.keywords)
@@ -111,6 +118,7 @@ class _Rewriter(ast.NodeTransformer):
         self._scope: list[Function | ast.ClassDef] = []
         self._unused: ast.expr | None = None  # the call whose result is being thrown away
         self._loops: dict[str, str] = {}  # what each loop's variable runs over, which names a thing better
+        self._uncounted: set[ast.For] = set()
         self._site_counts: Counter[str] = Counter()
         self._shapes = _SHAPES | gfx_shapes.NAMES if "gfxdraw" in source.text else _SHAPES
         self._has_threads = bool(_MENTIONS_THREADS.search(source.text))
@@ -136,6 +144,8 @@ class _Rewriter(ast.NodeTransformer):
         self._unused = node.value if isinstance(node, ast.Expr) else None
         openings = self._openings(node)
         decorator = self._loader_decorator(node)
+        if decorator:  # it runs only when its result is not remembered, and the count must not tell when
+            self._uncounted = {part for part in ast.walk(node) if isinstance(part, ast.For)}
         self.generic_visit(node)
         if isinstance(node, ast.ClassDef):
             _allow_own_size(node)
@@ -185,6 +195,8 @@ class _Rewriter(ast.NodeTransformer):
         """Return (body, hook name) for each loop or `except` body that must begin by calling a hook."""
         if isinstance(node, ast.ExceptHandler):
             return [(node.body, "check_failure")]
+        if isinstance(node, ast.For) and self._hooks.most_turns and node not in self._uncounted:
+            return [(node.body, "count")]
         if not isinstance(node, ast.While):
             return []
         openings = [(loop.body, "piece") for loop in _loops_over_pieces(node)]

@@ -24,6 +24,7 @@ from balance.kinds.pygame.runtime import (
     fonts,
     memory,
     other_scripts,
+    pictures,
     pixels,
     randomness,
     renderer,
@@ -112,6 +113,8 @@ class ScriptRun:
         """
         _install()
         _freeze_libraries()
+        if pictures.holds_many():  # in the reference cycles of closed runs
+            gc.collect()
         _open.add(self)
         seed_globals(seed)
         answers = script.spec.answers or ["1"]
@@ -166,7 +169,7 @@ class ScriptRun:
         hooks: dict[str, Any] = {"hit": self.hits.add, "value": values.__getitem__, "pause": self._pause_at}
         hooks |= {"piece": self.input.expect_piece, "forced": self.forced, "force": self._force}
         hooks["collidepoint"] = self._collidepoint
-        hooks["turn"] = self._turn
+        hooks["turn"], hooks["count"] = self._turn, self.canvas.meter.turn
         hooks["loader"] = Loaders(self.canvas, self.hits, self.forced, values).decorator
         terminal = {"print": _print, "input": lambda *_: next(self._answers), "exit": _exit, "quit": _exit}
         own = {f"_balance_{name}": hook for name, hook in hooks.items()}
@@ -202,6 +205,10 @@ class ScriptRun:
         if self.input.is_waiting and not self.canvas.drawn:
             return  # the last picture stays
         self.drawn, self.texts = self.canvas.take_frame()
+
+    def take_work(self) -> float:
+        """Return the work of the last frame's loops, pixels and texts. Call it once after each frame."""
+        return self.canvas.meter.take(self._turns, len(self.texts))
 
     def _main(self) -> None:
         try:

@@ -1,10 +1,10 @@
-"""Stand-ins for opening, describing and closing a script's window, and for loading its pictures."""
+"""Stand-ins for opening, describing and closing a script's window."""
 
 from importlib import import_module
 from typing import Any, Self
 
 from balance.errors import InputError
-from balance.kinds.pygame.runtime import assets
+from balance.kinds.pygame.runtime import pictures
 from balance.kinds.pygame.runtime.canvas import Canvas
 from balance.kinds.pygame.runtime.pacing import Pacer
 from balance.kinds.pygame.runtime.sound import Mixer
@@ -16,17 +16,6 @@ _DISPLAY = "the display"  # in a run's table
 DESKTOP = (1280, 720)
 _FIRST_CAPTION = "pygame window"
 _IGNORED = ("display.set_icon", "mouse.set_cursor", "mouse.set_system_cursor", "joystick.quit")
-_pictures: dict[str, tuple[assets.Asset, Any]] = {}  # by path
-
-
-def _load_picture(file: Any, namehint: str = "") -> Any:
-    load = routing.real["pygame.image.load"]
-    asset = assets.find(file) if assets.is_path(file) else None
-    if asset is None:
-        return load(assets.where(file), namehint) if namehint else load(assets.where(file))
-    if _pictures.get(asset.path, (None,))[0] != asset:
-        _pictures[asset.path] = asset, load(asset.path)
-    return _pictures[asset.path][1].copy()
 
 
 class Display:
@@ -58,7 +47,7 @@ class Display:
             "display.toggle_fullscreen": self._toggle_fullscreen,
             "display.iconify": lambda: True,
             "joystick.get_count": lambda: 0,  # whatever is plugged in
-            "image.load": _load_picture,
+            "image.load": pictures.load,
             "event.set_grab": self.set_grab,
             "event.get_grab": lambda: self.is_grabbed,
             "mouse.set_visible": self._set_visible,

@@ -18,6 +18,8 @@ def box_of(*given: Any) -> Box:
             return one.x, one.y, one.w, one.h
         if (inner := getattr(one, "rect", None)) is not None:
             return box_of(inner() if callable(inner) else inner)
+        if type(inner := getattr(one, "_rect", None)) is ZRect:  # an actor, often tested against every wall
+            return inner.x, inner.y, inner.w, inner.h
         return box_of(*one)
     x, y, width, height = (*given[0], *given[1]) if len(given) == 2 else given
     return x, y, width, height
