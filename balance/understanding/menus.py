@@ -66,14 +66,13 @@ def ways_on(texts: Sequence[Text]) -> list[str]:
 def clicks(frame: Frame) -> list[str]:
     """Return a click on each thing that may be a button, but for those that say they lead away from play."""
     width, height = frame.size
-    pictures = [thing for thing in frame.things if thing.colour]
+    pictures = [thing for thing in dict.fromkeys(frame.things) if thing.colour]
+    sites = {thing.site for thing in pictures}
+    leaving = {site for site in sites if words.NOT_PLAY(_subject(site))}
+    going = {site for site in sites if any(group(_subject(site)) for group in words.GO)}
     taken = [text[1:] for text in frame.texts if words.NOT_PLAY(text[0])]
-    taken += [
-        thing.box
-        for thing in pictures
-        if words.NOT_PLAY(_subject(thing.site)) and _is_small(thing.box, frame)
-    ]
-    named = [thing.box for thing in pictures if any(group(_subject(thing.site)) for group in words.GO)]
+    taken += [thing.box for thing in pictures if thing.site in leaving and _is_small(thing.box, frame)]
+    named = [thing.box for thing in pictures if thing.site in going]
     boxes = [*named, *frame.buttons, *(text[1:] for text in frame.texts), *(thing.box for thing in pictures)]
     found = []
     for box in boxes:

@@ -12,8 +12,8 @@ from balance.understanding.controls import finding, keyboard
 from balance.understanding.controls.actions import Controls
 from balance.understanding.counter import Counter
 from balance.understanding.ending.assembly import Endings
-from balance.understanding.ending.finding import find_endings
 from balance.understanding.evidence import Evidence, gather, outline_of
+from balance.understanding.find_endings import find_endings
 from balance.understanding.rules import SECONDS, WON, Question, Rules, Sign
 from balance.understanding.score import choose_score, propose_counts
 from balance.understanding.screens import Screen

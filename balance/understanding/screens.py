@@ -21,7 +21,7 @@ _IS_INPUT = words.Words(r"keys?|mouse\w*|m ?[xy]|cursor|pointer|click\w*|event|p
 
 def words_in(frames: Sequence[Frame]) -> frozenset[str]:
     """Return the texts that some frames show, without their numbers."""
-    return frozenset(words.without_numbers(string) for frame in frames for string in frame.strings) - {""}
+    return frozenset(map(words.without_numbers, {text[0] for frame in frames for text in frame.texts})) - {""}
 
 
 def settled(trial: Trial) -> list[Frame]:

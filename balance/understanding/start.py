@@ -95,12 +95,20 @@ def _screens_of(node: Node, trials: Trials) -> Iterator[Screen]:
         if each is not node and only_grows and _can_be_steered(steered := Screen(trials, starts[-1])):
             yield steered
             return
+        if each is node.parent and _drifted_from(each, node):  # first, since so long a hop is slow to shorten
+            yield Screen(trials, starts[-1])
     screen = last = Screen(trials, starts.pop())
     while node.parent and _is_already_play(earlier := Screen(trials, starts.pop()), screen, node):
         node, screen = node.parent, earlier
     yield screen
     if screen is not last:
         yield last
+
+
+def _drifted_from(parent: Node, node: Node) -> bool:
+    """Return whether a screen is only its parent after long play, with the same code running and no more."""
+    is_alike = parent.share_lost(node.look) < CHANGED_SHARE and parent.size >= node.size
+    return is_alike and node.seconds > _WAITING_SECONDS
 
 
 def _is_already_play(earlier: Screen, later: Screen, node: Node) -> bool:

@@ -26,9 +26,11 @@ LEAST_FRAMES = 3  # a trial with fewer did not get as far as play
 PIXELS = "pixels"  # the site of a made-up thing whose x is a checksum of the window
 USUAL_KEYS = (*keys.DIRECTIONS, "space", "return", "a", "d", "w", "s")
 _BURST, _BURST_EVERY = 4, 30  # frames; a long trial keeps the things only in bursts
+_LEAST_MS = 3000  # before a trial is cut, so that short trials, which are compared, stay whole
 _STEADY_SHARE = 0.7  # of frames
-_FRAME_WORK = 60  # a frame costs about as much as drawing this many things, or running this many blocks
 _USUAL_WORK = 15_000  # of a second of play; the long trials of a game that takes more are shortened
+_USUAL_START_WORK = 60_000  # of getting to play; so are those of a game that takes more
+MOST_WORK = 800_000  # of one trial's play, since some games grow slower with every frame
 # Keys that work the window, the system or the settings.
 _NEVER_PRESSED = re.compile(
     r"escape|f\d+|tab|backquote|print.*|pause|[lr](alt|meta|super|gui)|(kp_)?(plus|minus|equals)"
@@ -59,6 +61,7 @@ class Trial:
     exception: BaseException | None = None
     redraws_everything: bool = False
     unlimited_share: float = 0.0  # of frames that had no limit on their rate
+    start_work: float = 0.0  # of `opening`
     inspected: Any = None
 
     @cached_property
@@ -124,9 +127,10 @@ class Trials:
             self.questions.append(Question(key=key, question=question, candidates=candidates))
 
     def measure_work(self, trial: Trial) -> None:
-        """Set `thrift` from how much a trial drew and ran, which unlike its CPU time is repeatable."""
-        work = sum(_FRAME_WORK + len(frame.things) + len(frame.blocks) for frame in trial.frames[1:])
-        self.thrift = min(_USUAL_WORK * (trial.times[-1] - trial.times[0]) / max(work, 1), 1.0)
+        """Set `thrift` from the work of a trial's start and frames, which unlike CPU time is repeatable."""
+        work = sum(frame.work for frame in trial.frames[1:])
+        for_frames = _USUAL_WORK * (trial.times[-1] - trial.times[0]) / max(work, 1)
+        self.thrift = min(for_frames, _USUAL_START_WORK / max(trial.start_work, 1), 1.0)
 
     def size_of(self, blocks: Iterable[str]) -> int:
         """Return the number of statements in some blocks. A name that is no block counts as 1."""
@@ -181,6 +185,7 @@ class Trials:
                 trial.opening.append(self._recorded(run, keeps_things=False))
             if run.frame.is_finished:
                 return
+            trial.start_work = counted_from = run.work
             for at, chosen in enumerate(_after(earlier.inputs[:count], inputs, run)):
                 run.force(trial.forced.get(at, ()))
                 run.step(held := rules.allowed(chosen, run.frame.pointer) if rules.keep_out else chosen)
@@ -188,11 +193,17 @@ class Trials:
                 if at < count:
                     trial.frames.append(earlier.frames[at])
                     trial.values.append(earlier.values[at])
+                    counted_from = run.work
                     continue
                 keeps_things = at % _BURST_EVERY < _BURST if things_from is None else at >= things_from
                 trial.frames.append(self._recorded(run, keeps_things))
                 trial.values.append(read_numbers(run.frame, self.watched))
                 if run.frame.is_finished or (should_stop and should_stop(trial)):
+                    break
+                if (
+                    run.work - counted_from > MOST_WORK
+                    and run.frame.now > trial.frames[count].now + _LEAST_MS
+                ):
                     break
             trial.inspected = inspect(run) if inspect else None
 

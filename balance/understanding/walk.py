@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from operator import attrgetter
 from typing import NamedTuple
 
 from balance.hosts.frame import NO_INPUT, Frame
@@ -21,6 +22,8 @@ _LONG_WAIT = ("wait 1",) * 12  # which outlasts a splash screen
 _MOST_RUNS, _MOST_RUNS_FROM_ONE, _MOST_DEPTH = 24, 6, 8
 _MOST_PRESSES, _MOST_PAGES = 70, 12
 _GROWN_SHARE, _LEAST_GROWTH = 0.5, 3  # more new code, by share and statements, is a new screen
+_MOST_WORK_ON_ONE = 1_200_000  # see `Frame.work`; of pressing on one screen, in all runs
+_SITE = attrgetter("site")
 _GRID = (7, 9)  # clicks across and down, for buttons that are part of a backdrop
 
 
@@ -35,7 +38,7 @@ class Look(NamedTuple):
 def look_of(frames: Sequence[Frame]) -> Look:
     """Return what runs and shows in the last few of the given frames."""
     recent = frames[-LOOK_FRAMES:]
-    marks = [frame.blocks.union(thing.site for thing in frame.things) for frame in recent]
+    marks = [frame.blocks.union(map(_SITE, frame.things)) for frame in recent]
     steady, every = frozenset.intersection(*marks), frozenset.union(*marks)
     # Some games have two loops, which draw alternate frames.
     takes_turns = len(marks) > 2 and marks[0] == marks[2] != marks[1] and 2 * len(steady) < len(every)
@@ -55,6 +58,7 @@ class Node:
     to_try: deque[str] = field(default_factory=deque)
     offered: set[str] = field(default_factory=set)
     runs: int = 0
+    work: float = 0.0  # of the presses tried here
     has_exit: bool = False
 
     @property
@@ -142,7 +146,9 @@ class Walk:
             step, before = node.to_try.popleft(), run.frame
             steps = [step] if step.startswith("wait") else [step, PAUSE]
             hop += steps
+            work_before = run.work
             frames = _play(run, steps)
+            node.work += run.work - work_before
             if run.frame.is_finished:
                 return None
             if not node.is_shown_by(look := look_of(frames)):
@@ -157,6 +163,8 @@ class Walk:
             if not node.to_try and not node.has_exit and "grid" not in node.offered and run.frame.is_still:
                 node.offered.add("grid")
                 node.to_try += self._grid(run.frame)
+            if node.work > _MOST_WORK_ON_ONE:
+                node.to_try.clear()
         return None
 
     def _arrive(

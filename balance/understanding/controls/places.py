@@ -16,7 +16,7 @@ from balance.understanding.controls.actions import Controls
 from balance.understanding.inputs import Inputs, exactly, gesture
 from balance.understanding.outline import Outline
 from balance.understanding.screens import CHANGED_SHARE, Screen
-from balance.understanding.trials import Trial, all_blocks
+from balance.understanding.trials import MOST_WORK, Trial, all_blocks
 
 _MOST_WITHOUT_BOARD = 8  # more boxes than this, of one size and drawn by one call, are a board's cells
 _CELLS_TRIED = 3  # of each board
@@ -152,7 +152,8 @@ class Survey:
         for held in screen.idle.lead_in:
             run.step(held)
         usual = {words.without_numbers(text) for text in screen.shown.strings}
-        while plan and not run.frame.is_finished:
+        most_work = run.work + MOST_WORK
+        while plan and not run.frame.is_finished and run.work < most_work:
             group, place = plan.popleft()
             if place is None:
                 group, place = self._next_target(run)

@@ -45,11 +45,13 @@ def interlude_after(
         return len(trial.frames) > at + 6 and trial.frames[-1].blocks >= shown.frames[probe.at - 1].blocks
 
     tried, going_on = _candidates(trials, screen, shown.frames[: probe.at]), []
+    may_choose = is_named  # unlike on a pause menu, whose buttons also lead back to play
     for press in tried:
         inputs = in_turn(partial(presses, steps=(press,)), holding((keys.NOTHING, _RETURN_SECONDS)))
         trial = trials.play(inputs, after=(probe.trial, at), things_from=None, should_stop=is_back_in_play)
         if not stops.is_stopped_at_end(trial) and _is_same_game(trials, trial, at, counters, is_named):
             going_on.append(press)
+            may_choose = may_choose or _has_advanced(trials, trial)
     if not going_on:
         return None
     choices = [press for press in going_on if press not in _CONFIRMING]
@@ -57,7 +59,16 @@ def interlude_after(
     is_any_click = {*clicks} <= {*choices} and len(clicks) > 4
     is_any_key = set(_CONFIRMING) <= set(going_on) and len(going_on) > 3
     is_any_press = is_any_click or is_any_key
-    return Interlude(screen.blocks, going_on, choices if len(choices) > 1 and not is_any_press else [])
+    return Interlude(
+        screen.blocks, going_on, choices if len(choices) > 1 and may_choose and not is_any_press else []
+    )
+
+
+def _has_advanced(trials: Trials, trial: Trial) -> bool:
+    if trials.rules.stage is None or trials.rules.stage not in trials.watched:
+        return False
+    stages = trial.table[:, trials.watched.index(trials.rules.stage)]
+    return bool(stages[-1] > stages[0])
 
 
 def _candidates(trials: Trials, screen: Frame, play: list[Frame]) -> list[str]:

@@ -84,7 +84,7 @@ class Wins:
                 yield conditions.ran(outline, name)
 
     def _untried(self) -> list[str]:
-        """Return conditions for the branches that speak of a win, and that neither play nor a probe has run."""
+        """Return conditions for the branches that speak of a win, and that no trial has run."""
         outline = self.endings.outline
         tried = self._ran_otherwise().union(*(probe.trial.frames_of for probe in self.endings.probes))
         branches = (name for name, block in outline.facts.items() if block.holds and not block.handles_input)
