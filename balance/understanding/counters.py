@@ -53,8 +53,9 @@ class Counters:
 
     def _is_changed(self, counter: Counter, sign: int) -> bool:
         """Return whether code that no key runs adds to a variable, or subtracts from it if `sign` is -1."""
-        changes = self._outline.changes_of(counter.name)
-        return any(change.sign == sign and not self._outline.facts[name].keys for name, change in changes)
+        outline = self._outline
+        blocks = (name for name, change in outline.changes_of(counter.name) if change.sign == sign)
+        return any(outline.is_used(name) and not outline.facts[name].keys for name in blocks)
 
     def _can_rise(self, counter: Counter) -> bool:
         """Return whether a count rose in trial play, or the source suggests that it can."""
@@ -91,11 +92,20 @@ class Counters:
         ]
         named = [each for each in self._named if each in self.own]
         if not named:
-            return labelled[0] if labelled else None
+            is_stuck = any(
+                words.SCORE.are_all_of(each.name) and self._is_never_added_to(each) for each in self.own
+            )
+            return labelled[0] if labelled and (labelled[0].rises or not is_stuck) else None
         best = self._own_side(max(named, key=_merit), named)
         if not any(number.rises for number in labelled):
             return best
         return best if best.rises and best.is_shown else labelled[0]
+
+    def _is_never_added_to(self, counter: Counter) -> bool:
+        changes = self._outline.changes_of(counter.name)
+        return bool(changes) and not any(
+            self._outline.is_used(name) for name, change in changes if change.sign or not change.is_constant
+        )
 
     def _own_side(self, best: Counter, named: list[Counter]) -> Counter:
         """Return the player's score of a pair like `left_score` and `right_score`: the lower when idle."""

@@ -76,9 +76,11 @@ class Outline:
         return next((block for block in (name, *self.ancestors(name)) if self.facts[block].holds), name)
 
     def is_used(self, name: str) -> bool:
-        """Return whether anything calls the function that has this block."""
+        """Return whether anything calls the function that has a block. An engine calls such as `on_key_down`."""
         function = self.facts[name].function
-        return not function or function in self._mentioned
+        return (
+            not function or function in self._mentioned or function.startswith(("on_", "_", "update", "draw"))
+        )
 
     def changes_of(self, variable: str) -> list[tuple[str, Change]]:
         """Return each block that changes a variable with this last name, and how."""

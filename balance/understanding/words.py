@@ -58,11 +58,12 @@ LIVES = Words(
 )
 MOTION = Words(r"[xy]|d[xy]|v[xy]|pos\w*|vel\w*|speed|angle|rect|scroll|offset|alpha|gravity|i|j|radius")
 GROWING = Words(r"snake|worm|body|segments?|tail|length")  # what gets longer as the player does well
-MONEY = Words(r"money|gold|cash|credits|dinero|dinheiro|argent|geld")
+MONEY = Words(r"money|gold|cash|credits|dinero|dinheiro|argent|geld|balance|funds|coins?")
 NOT_EARNED = Words(  # other numbers that rise, or are shown
     r"time\w*|secs?|seconds?|minutes?|elapsed|clock|tempo|tiempo|temps|zeit|fps|miss\w*|speed|vel\w*|deaths?"
     r"|frames?|ticks?|moves?|turns?|steps?|shots?|clicks?|tries|attempts?|guesses|errors?|mistakes?|wrong"
-    r"|lost|escaped|flags?|mines?|ammo|bullets?|cooldown|delay|index|idx|anim\w*|angle|cost|price|время",
+    r"|lost|loss\w*|defeats|derrotas"
+    r"|escaped|flags?|mines?|ammo|bullets?|cooldown|delay|index|idx|anim\w*|angle|cost|price|время",
     "时间|時間",
 )
 NOT_THE_COUNT = Words(  # words that rule a variable out, as in `score_to_win` or `level_font`

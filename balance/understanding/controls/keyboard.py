@@ -157,10 +157,11 @@ def add_late_keys(
     A key that still does nothing is added if play tests for it, as for a bomb that must first be found.
     """
     trials, actions, untapped = screen.trials, controls.actions(), None
-    for number, key in enumerate(list(controls.undecided)):
+    mentioned = trials.code.keys() if outline.facts else trials.keys_to_try()
+    for number, key in enumerate([key for key in controls.undecided if key in mentioned]):
         own = [name for name, block in outline.facts.items() if key in block.keys]
         tested = [name for name in own if _is_tested_in_play(outline, name, played)]
-        if (own and not tested) or key not in trials.keys_to_try():
+        if own and not tested:
             continue
         handlers = [name for name in _handlers(outline, key) if name in tested or name not in own]
         if reason := _why_handler_is_not_play(outline, key, tested):

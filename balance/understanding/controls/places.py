@@ -49,7 +49,7 @@ class _Click(NamedTuple):
     blocks: frozenset[str]  # that ran during the click and just after it
     appeared: list[Thing]  # the things that appeared near the place and stayed put
     has_changed: bool  # whether something at the place appeared or went
-    leaves: bool  # whether play stopped
+    leaves: bool  # whether play stopped, with no word of a win or a loss
 
 
 class Survey:
@@ -167,12 +167,12 @@ class Survey:
                 return
             stopped = screen.trials.size_of(screen.core - all_blocks(after[-2:]))
             core_size = max(screen.trials.size_of(screen.core), 1)
-            leaves = run.frame.is_finished or stopped >= CHANGED_SHARE * core_size
-            leaves = leaves or bool(words.outcomes(run.frame.texts, usual))
+            is_decided = bool(words.outcomes(run.frame.texts, usual))  # by a move, such as standing on a hand
+            leaves = not is_decided and (run.frame.is_finished or stopped >= CHANGED_SHARE * core_size)
             self._clicks.append(
                 _Click(group, place, all_blocks(after), *_changes(before, after, place), leaves)
             )
-            if leaves:
+            if leaves or is_decided:
                 return
 
     def _next_target(self, run: Run) -> _Planned:
