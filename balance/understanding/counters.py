@@ -32,7 +32,7 @@ class Counters:
             for column, path in enumerate(trials.watched)
             if path not in flags
         ]
-        self.own = [each for each in self.variables if not words.OTHER_SIDE(each.expression)]
+        self.own = [each for each in self.variables if _is_players(each)]
 
     @cached_property
     def _drawn(self) -> dict[str, Counter]:
@@ -59,7 +59,8 @@ class Counters:
 
     def _can_rise(self, counter: Counter) -> bool:
         """Return whether a count rose in trial play, or the source suggests that it can."""
-        is_computed = any(not change.is_constant for _, change in self._outline.changes_of(counter.name))
+        changes = [change for _, change in self._outline.changes_of(counter.name)]
+        is_computed = any(not (change.is_constant or change.sign) for change in changes)
         is_told = not self._outline.facts or counter.expression.endswith("()")
         is_added_to = counter.first in (0, 1) and self._is_changed(counter, 1)
         return counter.rises or is_added_to or (counter.first == 0 and (is_told or is_computed))
@@ -293,6 +294,13 @@ class Counters:
             if words.SCORE(c.name) and not words.NOT_THE_COUNT(c.name) and not words.OTHER_SIDE(c.name)
         )
         return any(map(self._outline.is_used, scores))
+
+
+def _is_players(counter: Counter) -> bool:
+    """Return whether a count is the player's, as `enemies_killed` is and `enemy.health` is not."""
+    holder = counter.expression.rpartition(".")[0]
+    is_of_victims = words.OVERCOME(counter.name) and not words.OTHER_SIDE(holder)
+    return is_of_victims or not words.OTHER_SIDE(counter.expression)
 
 
 def _merit(counter: Counter) -> tuple[int, ...]:

@@ -60,7 +60,7 @@ def gather(screen: Screen, controls: Controls, named: list[str], recorded: Trial
     watched = watch_list.variables_to_watch(variables, outline_of(screen, screen.core))
     position = _position_variables(screen, controls)
     trials.watched = list(dict.fromkeys([*watched, *position, *named]))
-    natural = _play_long(trials, controls)
+    natural = _play_long(screen, controls)
     pressed = [frame.blocks for key in controls.moves for frame in screen.trial(key).frames[1:3]]
     core = screen.core.intersection(*(trial.frames[1].blocks for trial in natural), *pressed)
     if recorded:
@@ -74,7 +74,7 @@ def gather(screen: Screen, controls: Controls, named: list[str], recorded: Trial
     )
     has_no_lead = not evidence.probes and not any(map(evidence.stops.has_stop, natural))
     if has_no_lead and trials.project.spec.over is None:
-        evidence.natural = _play_long(trials, controls, is_longer=True)
+        evidence.natural = _play_long(screen, controls, is_longer=True)
         evidence.stops.learn(evidence.natural)
     evidence.stops.learn([probe.trial for probe in evidence.probes])
     return evidence
@@ -92,14 +92,16 @@ def _position_variables(screen: Screen, controls: Controls) -> list[str]:
     return sorted(own, key=lambda name: not words.OWN_SIDE(name))[:_MOST_POSITIONS]
 
 
-def _play_long(trials: Trials, controls: Controls, is_longer: bool = False) -> list[Trial]:
+def _play_long(screen: Screen, controls: Controls, is_longer: bool = False) -> list[Trial]:
     """Return the natural trials that got as far as play. Raises InputError if the game always fails."""
+    trials = screen.trials
     taps = tuple(
         key for key in ("space", "return") if key in controls.undecided and key in trials.keys_to_try()
     )
     played = probes.play_long(trials, taps, is_longer)
     natural = [trial for trial in played if len(trial.frames) >= LEAST_FRAMES]
-    if not natural or all(trial.error for trial in played):
+    failed = [trial for trial in natural if trial.error and screen.frames_of_play(trial) == len(trial.frames)]
+    if not natural or (failed == natural and all(trial.error for trial in played)):
         first = played[0].error or "an early exit"
         raise trials.failure(
             f"{trials.project.name} failed in every trial game, the first with {first}", played[0]

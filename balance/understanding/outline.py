@@ -76,7 +76,7 @@ class Outline:
         return next((block for block in (name, *self.ancestors(name)) if self.facts[block].holds), name)
 
     def is_used(self, name: str) -> bool:
-        """Return whether anything calls the function that has a block. An engine calls such as `on_key_down`."""
+        """Return whether the source, or an engine as with `on_key_down`, calls the function of a block."""
         function = self.facts[name].function
         return (
             not function or function in self._mentioned or function.startswith(("on_", "_", "update", "draw"))

@@ -66,8 +66,14 @@ def propose(screen: Screen, recorded: Trial | None) -> Proposal:
     finding.ask_if_unsure(trials, controls)
     child.say_phase("Checking on fresh seeds")
     signs = endings.signs()
-    lasts = verify.verify(evidence, endings, bool(signs) or "won" in endings.verdicts.values())
-    ends_by_itself = bool(endings.verdicts) or evidence.stops.has_stop(evidence.natural[0])
+    is_won = trials.rules.can_be_won and any(
+        "won" in evidence.outline.says(probe.block) for probe in evidence.probes
+    )
+    lasts = verify.verify(evidence, endings, bool(signs) or is_won or "won" in endings.verdicts.values())
+    was_announced = any(sign.kind == "ends_with_text" and sign.was_seen for sign in signs)
+    ends_by_itself = (
+        bool(endings.verdicts) or is_won or was_announced or evidence.stops.has_stop(evidence.natural[0])
+    )
     is_scored = bool(counts.points and counts.points.rises)
     is_told = spec.over is not None or bool(signs and (recorded or not evidence.outline.facts))
     may_be_play = lasts and not verify.is_a_menu(screen, evidence)

@@ -9,7 +9,7 @@ from balance.understanding.counter import Counter
 from balance.understanding.counters import Counters
 from balance.understanding.ending.assembly import Endings
 from balance.understanding.ending.outcomes import is_reached
-from balance.understanding.ending.wins import ask_for_win
+from balance.understanding.ending.wins import ask_about_strange_endings, ask_for_win
 from balance.understanding.evidence import Evidence
 from balance.understanding.rules import SECONDS, WON
 from balance.understanding.trials import Trial
@@ -57,6 +57,8 @@ def choose_score(
         points, doubt = _unnamed_points(
             counts, endings, otherwise, evidence.natural[-1] if recorded else None
         )
+        if not doubt and otherwise == SECONDS and not (points and counts.all.is_earned(points)):
+            ask_about_strange_endings(endings)
         if doubt:
             likely = (counts.all.counts or counts.all.unexplained)[:_MOST_CANDIDATES]
             others = [each.expression for each in likely] or counts.all.unknown_labels[:_MOST_CANDIDATES]

@@ -47,7 +47,7 @@ SCORE = Words(
 )
 ACHIEVEMENT = Words(
     r"kill\w*|coins?|collect\w*|caught|catch\w*|hits|eaten|distance|met(er|re)s|lines|dodged|passed|cleared"
-    r"|gems|stars|apples|destroyed|defeated|popped|matche[sd]|pairs|correct|xp|point|monedas|moedas"
+    r"|gems|stars|apples|destroyed|defeated|slain|popped|matche[sd]|pairs|correct|xp|point|monedas|moedas"
 )
 STAGE = Words(_STAGE, "关卡|レベル|ステージ|레벨")
 STAGE_COUNTER = Words(rf"{_STAGE}|curr?(ent)?|game|num(ber)?|n[or]?|id|idx|index|count(er)?|a[ct]+ual|world")
@@ -58,6 +58,7 @@ LIVES = Words(
 )
 MOTION = Words(r"[xy]|d[xy]|v[xy]|pos\w*|vel\w*|speed|angle|rect|scroll|offset|alpha|gravity|i|j|radius")
 GROWING = Words(r"snake|worm|body|segments?|tail|length")  # what gets longer as the player does well
+OVERCOME = Words(r"killed|kills|destroyed|defeated|slain|dodged|eliminated|passed")
 MONEY = Words(r"money|gold|cash|credits|dinero|dinheiro|argent|geld|balance|funds|coins?")
 NOT_EARNED = Words(  # other numbers that rise, or are shown
     r"time\w*|secs?|seconds?|minutes?|elapsed|clock|tempo|tiempo|temps|zeit|fps|miss\w*|speed|vel\w*|deaths?"
@@ -122,7 +123,9 @@ GOAL = Words(
     r"|end (x|y|pos\w*|point|cell)"
 )
 END_FLAG = Words(r"is|has|game|over|gameover|ended|won|lost|finished|win|victory|dead|crashed|mode|flag")
-NEW_GAME = Words(r"reset\w*|restart\w*|respawn|new game|init\w*|setup|start\w*|load \w*|main|reinici\w+")
+NEW_GAME = Words(
+    r"reset\w*|restart\w*|respawn|shuffle\w*|new game|init\w*|setup|start\w*|load \w*|main|reinici\w+"
+)
 
 # Menus. The groups of `GO` are in the order in which a player would choose them.
 GO = (

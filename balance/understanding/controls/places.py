@@ -73,6 +73,10 @@ class Survey:
         answering = self._answering()
         self._controls.clicked = {group.call for group in answering if group.call}
         boxes = [box for group in self._groups if group in answering for box in self._groups[group]]
+        if (
+            not boxes and _GROUND not in answering and self._controls.moves
+        ):  # a hidden menu's buttons are tested too
+            return []
         boxes += [box for box in self._tested if self._is_fixed(box) and self._is_play(box)]
         places = _apart(boxes)
         has_ground = _GROUND in answering or (bool(places) and self._has_drags)

@@ -23,6 +23,11 @@ _AT_ONCE_SECONDS = 0.5
 _FIRST_FRAMES = 4  # of a stop
 
 
+def _says_loss(outline: Outline, probe: Probe) -> bool:
+    said = outline.says(probe.block)
+    return bool(said) and "won" not in said
+
+
 @dataclass
 class Endings:
     """Works out how a game ends, and saves that as the `ending` of `trials.rules`."""
@@ -117,15 +122,15 @@ class Endings:
     def _learn_deaths(self, resets: Resets) -> None:
         """In a game with no lives, take a death from which the player is brought back as the end."""
         ending, outline = self.trials.rules.ending, self.outline
-        deaths = [
-            probe for probe in self.probes if outline.says(probe.block) == {"lost"} and not probe.trial.error
-        ]
+        deaths = [probe for probe in self.probes if _says_loss(outline, probe) and not probe.trial.error]
         felt = [
             probe
             for probe in deaths
             if self._stops_at_once(probe) or resets.moves_player(probe.trial, probe.at)
         ]
-        survived = [probe.block for probe in felt if probe not in self.verdicts]
+        survived = [
+            probe.block for probe in felt if probe not in self.verdicts and not self._has_advanced(probe)
+        ]
         if survived and not ending.lives:
             called = {
                 call for probe in felt for call in outline.facts[probe.block].calls if words.LOSS_NAME(call)
@@ -137,6 +142,12 @@ class Endings:
             ]
             self._update(final=(*ending.final, *survived, *(bodies if len(bodies) == 1 else ())))
             self._follow_probes()
+
+    def _has_advanced(self, probe: Probe) -> bool:
+        """Return whether a probe led to the next stage, or was not followed far enough to tell."""
+        if probe in self.followed:
+            return self.followed[probe].has_advanced
+        return bool(self.stage) and self.stops.has_stop(probe.trial)
 
     def _stops_at_once(self, probe: Probe) -> bool:
         stop = self.stops.first_stop(probe.trial)

@@ -20,7 +20,10 @@ _MOST_PROBES, _LEAST_PROBES = 28, 12
 _EARLIEST_SECONDS, _LATEST_SECONDS = 0.4, 8.0  # at which a branch is forced
 # How long a probe goes on: if nothing changes, if only more code runs, and if play seems to have stopped.
 _QUIET_SECONDS, _NEW_CODE_SECONDS, _EVENTFUL_SECONDS = 0.3, 1.6, 2.6
-_HELD_FRAMES = 2000  # for which a branch that only draws an ending is forced
+_HELD_FRAMES = 2000
+_FAULT = words.Words(
+    r"isfile|isdir|exists|errors?|get init"
+)  # in a test of the program, and not of the game  # for which a branch that only draws an ending is forced
 
 
 def play_long(trials: Trials, taps: tuple[str, ...], is_longer: bool = False) -> list[Trial]:
@@ -114,6 +117,8 @@ def play_probes(
 def _may_be_play(outline: Outline, name: str) -> bool:
     """Return whether a branch may be taken in play, unlike a pause, a cheat or the end of `while running`."""
     block = outline.facts[name]
+    if any(map(_FAULT, block.holds)):
+        return False
     if block.ends_loop:
         is_counted = any(change.sign for word in block.reads for _, change in outline.changes_of(word))
         return is_counted or any(re.search(r"[<>]|collid|len\(", test) for test in block.holds)

@@ -26,6 +26,17 @@ def ask_for_win(endings: Endings, reason: str) -> bool:
     return bool(unknown)
 
 
+def ask_about_strange_endings(endings: Endings) -> None:
+    """Ask for the win if an ending of unknown kind is no collision, and never came up in play."""
+    unknown = (
+        probe.block
+        for probe, kind in endings.verdicts.items()
+        if not kind and probe.block not in endings.seen
+    )
+    if not all(map(endings.outline.is_a_collision, unknown)):
+        ask_for_win(endings, "It has no score, and one of its endings may be a win.")
+
+
 @dataclass
 class Wins:
     """Tells a game's wins from its other endings. `rival` is the opponent's score, if there is one."""
