@@ -47,7 +47,8 @@ def test_what_is_missing_or_broken_is_named_with_its_cure(write_game, gaps, mess
 def test_a_review_finds_the_parameter_that_matters(write_game, cli):
     outcome = cli("review", "--game", write_game(**LUCKY), *RANDOM, "--episodes", "10", "--out", "r.html")
     assert outcome.code == 0, outcome.err
-    assert "depends most on LIFETIME" in outcome.out and "These are guesses" in Path("r.html").read_text()
+    assert "depends most on frames.every (more lowers it) and LIFETIME (more raises it)" in outcome.out
+    assert "These are guesses" in Path("r.html").read_text()
     assert "no better than random play on Normal" in outcome.out
 
 

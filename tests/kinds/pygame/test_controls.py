@@ -98,7 +98,8 @@ for frame in range(1, 150):
 
 def test_targets_that_are_the_whole_game_must_be_steered_to(understood):
     write("game.py", START + MOLES)
-    assert set(understood("game.py").rules.actions) == {"nothing", "click", *keys.MOUSE_MOVES}
+    dragging = {f"click+{move}" for move in keys.MOUSE_MOVES}
+    assert set(understood("game.py").rules.actions) == {"nothing", "click", *keys.MOUSE_MOVES, *dragging}
 
 
 GARDEN = """
