@@ -156,11 +156,8 @@ class Counters:
         advancing = {
             outline.branch_of(name) for name, change in outline.changes_of(self.stage.name) if change.sign > 0
         }
-        return any(
-            outline.branch_of(name) in advancing
-            for name, change in outline.changes_of(count.name)
-            if change.value == "0"
-        )
+        changes = (change for name in advancing for block in outline.reach(name) for change in block.changes)
+        return any(change.name == count.name and change.value == "0" for change in changes)
 
     def _is_drawn_count(self, label: str, number: Counter) -> bool:
         """Return whether a number on the screen behaves as a count of things achieved."""

@@ -147,7 +147,10 @@ class Endings:
         """Return whether a probe led to the next stage, or was not followed far enough to tell."""
         if probe in self.followed:
             return self.followed[probe].has_advanced
-        return bool(self.stage) and self.stops.has_stop(probe.trial)
+        if self.stage is None:
+            return False
+        stages = self.stage.series[probe.trial]
+        return self.stops.has_stop(probe.trial) or bool(stages[-1] > stages[0])
 
     def _stops_at_once(self, probe: Probe) -> bool:
         stop = self.stops.first_stop(probe.trial)

@@ -96,9 +96,14 @@ class Wins:
 
     def _untried(self) -> list[str]:
         """Return conditions for the branches that speak of a win, and that no trial has run."""
-        outline = self.endings.outline
-        tried = self._ran_otherwise().union(*(probe.trial.frames_of for probe in self.endings.probes))
-        branches = (name for name, block in outline.facts.items() if block.holds and not block.handles_input)
+        endings, outline = self.endings, self.endings.outline
+        tried = self._ran_otherwise().union(*(probe.trial.frames_of for probe in endings.probes))
+        setting_up = all_blocks(endings.natural[0].opening) - endings.seen
+        branches = (
+            name
+            for name, block in outline.facts.items()
+            if block.holds and not block.handles_input and block.parent not in setting_up
+        )
         return [
             conditions.ran(outline, name)
             for name in branches
