@@ -37,7 +37,8 @@ class Counters:
     @cached_property
     def _drawn(self) -> dict[str, Counter]:
         """The numbers that are shown as play begins, by a label such as `Coins`."""
-        opening = (frame for trial in self._lengths for frame in trial.frames[:_OPENING_FRAMES])
+        natural = (trial for trial in self._lengths if not trial.forced)
+        opening = (frame for trial in natural for frame in trial.frames[:_OPENING_FRAMES])
         strings = {string for texts in {frame.texts for frame in opening} for string, *_ in texts}
         labels = sorted({label for string in strings for label in labels_in(string)})
         played = {trial: trial.frames[:length] for trial, length in self._lengths.items()}
@@ -180,7 +181,11 @@ class Counters:
         ]
 
     def needs_play(self, count: Counter) -> bool:
-        """Return whether a count rose, but neither in idle play nor merely because something was pressed."""
+        """Return whether a count rose, and is the player's own doing."""
+        return count.rises and self.is_own_doing(count)
+
+    def is_own_doing(self, count: Counter) -> bool:
+        """Return whether a count rises neither in idle play nor merely because something was pressed."""
         outline = self._outline
         adding = (
             outline.facts[outline.branch_of(name)]
@@ -189,7 +194,7 @@ class Counters:
         )
         counts_presses = any(branch.handles_input and "collid" not in branch.header for branch in adding)
         idle = next(iter(count.series.values()))
-        return count.rises and not counts_presses and not (idle > count.first).any()
+        return not counts_presses and not (idle > count.first).any()
 
     def _is_labelled_earned(self, count: Counter) -> bool:
         """Return whether a count is shown after a label such as `Hits`, in play or once play has stopped."""

@@ -131,9 +131,17 @@ class Outline:
             words.SCORE(c.name) and c.value == "0" and not c.sign for block in reach for c in block.changes
         )
         loops = {function for _, function in self._loop_functions}
-        return zeroes or any(
-            words.NEW_GAME(call) or call in loops for call in calls & (self._setup_functions | loops)
-        )
+        setting_up = (call for call in calls & self._setup_functions if words.NEW_GAME(call))
+        return zeroes or not loops.isdisjoint(calls) or any(map(self._does_much, setting_up))
+
+    def _does_much(self, function: str) -> bool:
+        """Return whether a function does more than set one thing, as `start_animation` may."""
+        return any(sum(each.statements for each in self.reach(body)) > 1 for body in self._bodies[function])
+
+    def copies_setup(self, blocks: Iterable[str]) -> bool:
+        """Return whether any of the blocks makes one more of a thing that the game was set up with."""
+        made = {call for name in blocks for each in self.body(name) for call in self.facts[each].calls}
+        return any(call[:1].isupper() for call in made & self._setup_functions)
 
     def says(self, name: str) -> set[str]:
         """Return what a branch's texts and names say of the game's end: any of `won`, `lost` and `over`."""
@@ -141,7 +149,9 @@ class Outline:
         tests = [
             test for test in body[0].holds if not re.search(r"^not |!=| is not | or |[<>(]|== (0|None)", test)
         ]
-        names = [*tests, *(word for block in body for word in block.names if not _ONLY_ASKS(word))]
+        set_here = {change.name for block in body for change in block.changes}
+        used = (word for block in body for word in block.names)
+        names = [*tests, *(word for word in used if word in set_here or not _ONLY_ASKS(word))]
         strings = [text for block in body for text in block.strings]
         names += [text for text in strings if " " not in text]  # a state or a file
         said = {words.outcome(text) for text in strings} & {"won", "lost", "over"}

@@ -4,18 +4,21 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from balance.hosts import keys
 from balance.understanding import given
 from balance.understanding.counter import Counter
 from balance.understanding.counters import Counters
 from balance.understanding.ending.assembly import Endings
-from balance.understanding.ending.outcomes import is_reached
+from balance.understanding.ending.outcomes import is_reached, play_episode
 from balance.understanding.ending.wins import ask_about_strange_endings, ask_for_win
 from balance.understanding.evidence import Evidence
+from balance.understanding.inputs import holding
 from balance.understanding.rules import SECONDS, WON
 from balance.understanding.trials import Trial
 
 _CONTINUOUS_SHARE = 0.1  # of frames; a score that rises in more has its step given per second
 _MOST_CANDIDATES = 3
+_IDLE_SECONDS = 150.0  # within which a game of survival is lost by doing nothing
 
 
 @dataclass(frozen=True)
@@ -82,8 +85,10 @@ def _unnamed_points(
         shown = [each for each in numbers.counts if each.is_shown]
         if recorded and (risen := [each for each in shown if np.nanmax(each.series[recorded]) > each.first]):
             return risen[0], ""
-        if has_aim and not (points.is_shown and numbers.needs_play(points)):
+        if has_aim and not numbers.is_own_doing(points):
             points = None
+        elif not points.is_shown and has_aim:
+            return points, "It counts something that may be its score."
         elif len({each.steps.tobytes() for each in shown}) > 1 or not points.rises:
             return points, "It keeps no number that is called a score."
     if not points and numbers.names_unread_score():
@@ -92,7 +97,7 @@ def _unnamed_points(
         return None, "It counts something, but does not show it."
     if not points and not has_aim and numbers.unknown_labels:
         return None, "It shows a number that may be its score."
-    if not points and not has_aim and not _is_about_surviving(endings, recorded):
+    if not points and not has_aim and not _is_about_surviving(endings):
         if ask_for_win(endings, "It has no score, and nothing says whether its endings are wins or losses."):
             return None, ""
         return None, "It has no score, and nothing shows that the aim is to survive."
@@ -104,14 +109,13 @@ def _leads_to_win(count: Counter, endings: Endings) -> bool:
     return any(is_reached(test, [count.name]) for block in wins for test in block.holds)
 
 
-def _is_about_surviving(endings: Endings, recorded: Trial | None) -> bool:
-    """Return whether the game is lost by doing nothing, or moves by itself and can be lost."""
-    idle = endings.natural[0]
-    moves_by_itself = not all(frame.is_still for frame in idle.frames[3 : endings.stops.first_stop(idle)])
-    was_lost = "lost" in endings.verdicts.values() or bool(recorded and endings.stops.has_stop(recorded))
-    return endings.stops.has_stop(idle) or (
-        moves_by_itself and (was_lost or endings.trials.project.spec.over is not None)
-    )
+def _is_about_surviving(endings: Endings) -> bool:
+    """Return whether doing nothing loses the game. If not, the time survived would reward doing nothing."""
+    if endings.stops.has_stop(endings.natural[0]):
+        return True
+    trials = endings.trials
+    idle = play_episode(trials, holding((keys.NOTHING, _IDLE_SECONDS * max(trials.thrift, 0.3))), seed=0)
+    return bool(idle and idle.is_over and not idle.has_won)
 
 
 def _usual_gain(score: Counter, evidence: Evidence) -> float:

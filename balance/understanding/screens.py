@@ -79,7 +79,8 @@ class Screen:
         if not others:
             return mentioned
         tapped = self.play(holding(*((key, 0) for key in others), (keys.NOTHING, HOLD_SECONDS)))
-        if tapped.pictures[: len(self.idle.frames)] == self.idle.pictures[: len(tapped.frames)]:
+        is_unchanged = tapped.pictures[: len(self.idle.frames)] == self.idle.pictures[: len(tapped.frames)]
+        if is_unchanged and not tapped.error:
             return mentioned
         return list(dict.fromkeys([*USUAL_KEYS, *mentioned]))
 

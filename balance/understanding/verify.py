@@ -1,17 +1,12 @@
 """Checking proposed rules on fresh seeds, through the code that will play the sweep."""
 
-from dataclasses import replace
-from functools import partial
-
 from balance.hosts import keys
-from balance.hosts.protocol import Run
 from balance.understanding import words
 from balance.understanding.ending.assembly import Endings
-from balance.understanding.ending.outcomes import Followed, WatchedSession
+from balance.understanding.ending.outcomes import Followed, play_episode
 from balance.understanding.evidence import Evidence
-from balance.understanding.inputs import Inputs, at_random, holding
+from balance.understanding.inputs import at_random, holding
 from balance.understanding.screens import Screen, words_in
-from balance.understanding.session import NotStarted
 from balance.understanding.trials import Trial, Trials, all_blocks, steady_blocks
 
 SEEDS = (10, 11, 12)  # the first game is idle
@@ -63,29 +58,12 @@ def is_a_menu(screen: Screen, evidence: Evidence) -> bool:
 
 def _play_fresh(trials: Trials) -> list[Followed | None]:
     """Play a few short episodes by the rules. Return what happened in each, or None if it did not start."""
-    rules, seconds = trials.rules, _SECONDS * max(trials.thrift, 0.4)
-
-    def play(inputs: Inputs, run: Run, trial: Trial) -> None:
-        session = WatchedSession(run, rules, followed := Followed(), {})
-        try:
-            session.start()
-        except NotStarted:
-            return
-        trial.inspected = followed
-        for held in inputs(run):
-            session.step(held)
-            if session.is_over:
-                return
-
+    seconds = _SECONDS * max(trials.thrift, 0.4)
     plays = [
         holding((keys.NOTHING, seconds)),
-        *(at_random(rules.actions, seed, seconds) for seed in SEEDS[1:]),
+        *(at_random(trials.rules.actions, seed, seconds) for seed in SEEDS[1:]),
     ]
-    launch = replace(rules.launch(), blocks=None)
-    return [
-        trials.run(partial(play, inputs), seed, launch).inspected
-        for seed, inputs in zip(SEEDS, plays, strict=True)
-    ]
+    return [play_episode(trials, inputs, seed) for seed, inputs in zip(SEEDS, plays, strict=True)]
 
 
 def _has_died_unnoticed(evidence: Evidence, trial: Trial) -> bool:

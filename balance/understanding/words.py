@@ -42,7 +42,7 @@ _STAGE = r"levels?|lvl|lev|stage|waves?|round|floor|nivel|niveau|livello|fase|po
 _STAGE += r"|bolum|onda|etap|etapa|manche|welle|fala|dalga|seviye|taso|уровень|волна|рівень"
 SCORE = Words(
     r"\w*scores?|points|pts|puntos?|punta\w+|puntu\w+|punteggio|punti|punkt\w*|pont[ou]\w*|placar|skore?|puan"
-    r"|wynik|pisteet|poang|poeng|pkt|marcador|очки|очков|сч[её]т|рахунок",
+    r"|wynik|pisteet|poang|poeng|pkt|marcador|очки|очков|сч[её]т|рахунок|результат",
     "分数|得分|积分|分數|スコア|点数|得点|점수",
 )
 ACHIEVEMENT = Words(
@@ -81,7 +81,8 @@ OWN_SIDE = Words(r"player|user|hero|human|my|p 1|jugador|jogador|joueur|spieler"
 
 # Endings.
 OVER = Words(
-    r"game ?over|fin (del|de|du) (juego|jogo|jeu|partie|la partida)|fim d[eo] jogo|koniec gry|oyun bitti"
+    r"game ?over|end of (the )?game|game ended"
+    r"|fin (del|de|du) (juego|jogo|jeu|partie|la partida)|fim d[eo] jogo|koniec gry|oyun bitti"
     r"|spiel (vorbei|beendet)|игра окончена|конец игры|гра закінчена",
     "游戏结束|遊戲結束|ゲームオーバー|게임 ?오버",
 )
@@ -122,7 +123,9 @@ GOAL = Words(
     r"goal|door|exit|flag|finish\w*|treasure|portal|princess|meta|trophy|destination"
     r"|end (x|y|pos\w*|point|cell)"
 )
-END_FLAG = Words(r"is|has|game|over|gameover|ended|won|lost|finished|win|victory|dead|crashed|mode|flag")
+END_FLAG = Words(
+    r"is|has|game|over|gameover|end|of|ended|won|lost|finished|win|victory|dead|crashed|mode|flag"
+)
 NEW_GAME = Words(
     r"reset\w*|restart\w*|respawn|shuffle\w*|new game|init\w*|setup|start\w*|load \w*|main|reinici\w+"
 )

@@ -23,6 +23,7 @@ SENTENCES = {
     "ends_by_losing_score": "the score goes back to its start",
     "ends_unseen": " (not seen in trial play)",
     "key_quits": "quits",
+    "key_fails": "makes the game fail",
     "key_pauses": "pauses",
     "key_cheats": "cheats",
     "key_is_not_play": "is not part of play",

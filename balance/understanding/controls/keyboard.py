@@ -8,7 +8,7 @@ from balance.understanding import words
 from balance.understanding.controls.actions import ACROSS, MODIFIERS, MOVING_KEYS, UP_AND_DOWN, Controls
 from balance.understanding.inputs import at_random, holding
 from balance.understanding.outline import TURNING, Outline
-from balance.understanding.screens import HOLD_SECONDS, Screen
+from balance.understanding.screens import HOLD_SECONDS, Screen, words_in
 from balance.understanding.trials import Trial, all_blocks
 
 _MOST_BUTTONS = 12
@@ -98,6 +98,9 @@ def _why_not_play(screen: Screen, outline: Outline, key: str) -> str:
     """Return why a key is not a control, such as `key_quits` or `key_pauses`; empty if it may be one."""
     trial, idle = screen.trial(key), screen.idle
     is_usual = key in _USUAL_CONTROLS
+    mentioned = screen.trials.code.keys()
+    if trial.error and not idle.error and key not in mentioned:
+        return "key_fails"
     if key in DIRECTIONS:
         return ""
     ran = all_blocks(trial.frames[: screen.frames_of_play(idle)]) - all_blocks(idle.frames)
@@ -108,8 +111,12 @@ def _why_not_play(screen: Screen, outline: Outline, key: str) -> str:
     if trial.is_finished and not idle.is_finished and not may_have_lost:
         return "key_quits"
     moves_by_itself = not all(frame.is_still for frame in idle.frames[len(idle.frames) // 2 :])
-    freezes = moves_by_itself and all(frame.is_still for frame in trial.frames[_REACTION_FRAMES:])
-    if (freezes and key not in MOVING_KEYS) or (screen.is_left(trial) and not is_usual):
+    is_left = screen.is_left(trial)
+    freezes = (moves_by_itself or is_left) and all(
+        frame.is_still for frame in trial.frames[_REACTION_FRAMES:]
+    )
+    says_paused = any(map(words.PAUSED, words_in(trial.frames[-3:]) - words_in(idle.frames)))
+    if (freezes and key not in MOVING_KEYS) or says_paused or (is_left and not is_usual):
         return "key_pauses"
     return ""
 
@@ -142,6 +149,8 @@ def _why_handler_is_not_play(outline: Outline, key: str, handlers: list[str]) ->
         return "key_pauses" if any(words.PAUSED(word) for block in blocks for word in block.names) else ""
     if any(_REWARDS(change.name) for change in changes) and not any(change.sign < 0 for change in changes):
         return "key_cheats"
+    if outline.copies_setup(handlers) and not any(change.sign < 0 for change in changes):
+        return "key_cheats"  # as a key for one more ball does
     return "key_is_not_play" if outline.is_not_play(handlers) else ""
 
 

@@ -196,9 +196,11 @@ class Survey:
         extras = [click.blocks - self._quiet for click in self._clicks]
         counts = Counter(block for blocks in extras for block in blocks)
         facts, answering = self._outline.facts, set()
+        starting = all_blocks([*self._screen.idle.opening, self._screen.idle.frames[0]])
         for click, blocks in zip(self._clicks, extras, strict=True):
             own = [name for name in blocks if counts[name] < _COMMON_SHARE * len(extras) and facts[name].code]
             is_lone = click.group.kind == "lone"
+            is_handled = not facts or any(facts[name].code for name in blocks)
             handlers = [name for name in own if facts[name].holds]
             if is_lone and (click.leaves or any(self._outline.starts_again(name) for name in handlers)):
                 self._controls.leaving += [
@@ -207,7 +209,11 @@ class Survey:
                 if len(self._tested) <= _MANY_CELLS:
                     for box in [box for box in self._tested if menus.contains(box, (*click.place, 0, 0))]:
                         del self._tested[box]
-            elif click.has_changed or (own and (click.group != _GROUND or self._is_on_nothing(click.place))):
+            elif any(name in starting and self._outline.starts_again(name) for name in handlers):
+                continue  # the title's button, which is no longer drawn
+            elif (click.has_changed and is_handled) or (
+                own and (click.group != _GROUND or self._is_on_nothing(click.place))
+            ):
                 answering.add(click.group)
         return answering
 

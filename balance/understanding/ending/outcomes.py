@@ -8,13 +8,15 @@ from balance.hosts.frame import NO_INPUT, Input
 from balance.hosts.protocol import Run
 from balance.understanding import words
 from balance.understanding.ending.probes import Probe
+from balance.understanding.inputs import Inputs
 from balance.understanding.outline import Outline
 from balance.understanding.rules import Rules
-from balance.understanding.session import Session
-from balance.understanding.trials import Trial, Trials
+from balance.understanding.session import NotStarted, Session
+from balance.understanding.trials import MOST_WORK, Trial, Trials
 
 _FOLLOWED_SECONDS = 3.0
 _FIRST_FRAMES = 4
+_MOST_EPISODE_WORK = 4 * MOST_WORK
 _REACHED = re.compile(r"^(.+?) (>=|==|>) (?!0$)")
 
 
@@ -74,6 +76,24 @@ class WatchedSession(Session):
             followed.blocks |= frame.blocks
         if self._frames < self._stopped_at + _FIRST_FRAMES:
             followed.first_blocks |= frame.blocks
+
+
+def play_episode(trials: Trials, inputs: Inputs, seed: int) -> Followed | None:
+    """Play an episode by the rules that are known so far. Return None if it does not start."""
+
+    def play(run: Run, trial: Trial) -> None:
+        session = WatchedSession(run, trials.rules, followed := Followed(), {})
+        try:
+            session.start()
+        except NotStarted:
+            return
+        trial.inspected, most_work = followed, run.work + _MOST_EPISODE_WORK
+        for held in inputs(run):
+            session.step(held)
+            if session.is_over or run.work > most_work:
+                return
+
+    return trials.run(play, seed, replace(trials.rules.launch(), blocks=None)).inspected
 
 
 def follow(trials: Trials, probe: Probe, is_forced: bool = True) -> Followed:

@@ -20,10 +20,8 @@ _MOST_PROBES, _LEAST_PROBES = 28, 12
 _EARLIEST_SECONDS, _LATEST_SECONDS = 0.4, 8.0  # at which a branch is forced
 # How long a probe goes on: if nothing changes, if only more code runs, and if play seems to have stopped.
 _QUIET_SECONDS, _NEW_CODE_SECONDS, _EVENTFUL_SECONDS = 0.3, 1.6, 2.6
-_HELD_FRAMES = 2000
-_FAULT = words.Words(
-    r"isfile|isdir|exists|errors?|get init"
-)  # in a test of the program, and not of the game  # for which a branch that only draws an ending is forced
+_HELD_FRAMES = 2000  # for which a branch that only draws an ending is forced
+_FAULT = words.Words(r"isfile|isdir|exists|errors?|get init")  # in a test of the program, not of the game
 
 
 def play_long(trials: Trials, taps: tuple[str, ...], is_longer: bool = False) -> list[Trial]:

@@ -52,7 +52,8 @@ class Resets:
         """Return the blocks that put the player back at the start, or that set the game up again."""
         found: list[str] = []
         for trial, at in self._jumps_home():
-            found += self._causes(trial, at, self._is_home)
+            if not any(map(self._adds_to_score, trial.frames[at].blocks - trial.frames[at - 1].blocks)):
+                found += self._causes(trial, at, self._is_home)
         if not self.position:
             ran = {
                 name
@@ -70,6 +71,11 @@ class Resets:
                 and self._always(name, lambda *_: True)
             ]
         return list(dict.fromkeys(found))
+
+    def _adds_to_score(self, name: str) -> bool:
+        """Return whether a block adds to the score, as one may that brings on the next piece."""
+        changes = self.outline.changes_of(self.score.name) if self.score else []
+        return any(block == name and change.sign > 0 for block, change in changes)
 
     def moves_player(self, trial: Trial, at: int) -> bool:
         """Return whether the player is put back at the start in this frame of a trial, or just after."""
