@@ -142,7 +142,8 @@ class Counters:
             is_other = any(
                 kind(each.name) for kind in (words.STAGE, words.LIVES, words.NOT_THE_COUNT, words.MOTION)
             )
-            starts_low = each.first < _UNNAMED_START_LIMIT or each.first in each.steps
+            is_kept = not np.isnan(next(iter(each.series.values()))[:_OPENING_FRAMES]).all()
+            starts_low = is_kept and (each.first < _UNNAMED_START_LIMIT or each.first in each.steps)
             rises = starts_low and self._can_rise(each) and self.never_lowered(each)
             is_count = rises and (not is_other or self._is_labelled_earned(each))
             if is_count and not self._is_for_one_stage(each):

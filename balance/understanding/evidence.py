@@ -62,7 +62,7 @@ def gather(screen: Screen, controls: Controls, named: list[str], recorded: Trial
     trials.watched = list(dict.fromkeys([*watched, *position, *named]))
     natural = _play_long(screen, controls)
     pressed = [frame.blocks for key in controls.moves for frame in screen.trial(key).frames[1:3]]
-    core = screen.core.intersection(*(trial.frames[1].blocks for trial in natural), *pressed)
+    core = trials.common_part(screen.core, [*(trial.frames[1].blocks for trial in natural), *pressed])
     if recorded:
         natural.append(trials.play(exactly(recorded.inputs), after=(recorded, 0), things_from=None))
     flags = [name for name in watched if isinstance(variables[name], bool)]

@@ -86,6 +86,12 @@ class Outline:
         """Return each block that changes a variable with this last name, and how."""
         return self._changes.get(words.spaced(variable), [])
 
+    def adding_to(self, kind: words.Words) -> list[str]:
+        """Return the blocks that add 1 to a count whose whole name is of this kind, and that no key runs."""
+        changes = (each for name, found in self._changes.items() if kind.are_all_of(name) for each in found)
+        adding = (name for name, change in changes if (change.sign, change.value) == (1, "1"))
+        return [name for name in adding if self.is_used(name) and not self.facts[name].handles_input]
+
     def is_displayed(self, variable: str) -> bool:
         """Return whether some statement seems to turn a variable with this last name into text."""
         shows = re.compile(rf"(str\(|\{{|format\(|% ?\(?)[^}}]{{0,30}}\b{re.escape(variable)}\b")

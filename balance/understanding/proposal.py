@@ -49,8 +49,7 @@ def propose(screen: Screen, recorded: Trial | None) -> Proposal:
     controls = finding.find_controls(
         screen, outline_of(screen, screen.core), _own_inputs(recorded) if recorded else None
     )
-    if not trials.rules.actions[1:]:
-        trials.ask("actions", "No key or click changed what it shows. What can a player press?")
+    if not verify.has_working_controls(screen, controls):
         return Proposal(screen, trials.rules, trials.questions, controls, [screen.idle.frames])
     child.say_phase("Playing trial games")
     given_score = given.checked_expressions(trials)

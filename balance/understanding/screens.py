@@ -140,10 +140,7 @@ class Screen:
         frames = [
             frame.blocks for frame in self.idle.frames[1:] if frame.now <= first.now + 1000 * _CORE_SECONDS
         ]
-        half = self.trials.size_of(first.blocks) / 2
-        return first.blocks.intersection(
-            *(each for each in frames if self.trials.size_of(each & first.blocks) > half)
-        )
+        return self.trials.common_part(first.blocks, frames)
 
     def frames_of_play(self, trial: Trial) -> int:
         """Return roughly how many frames pass before play stops, for use until the endings are known."""

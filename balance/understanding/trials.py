@@ -137,6 +137,11 @@ class Trials:
         facts = self.code.blocks
         return sum(facts[name].statements if name in facts else 1 for name in blocks)
 
+    def common_part(self, blocks: frozenset[str], frames: Iterable[frozenset[str]]) -> frozenset[str]:
+        """Return those of `blocks` that ran in all the frames, but for frames that ran under half of them."""
+        half = self.size_of(blocks) / 2
+        return blocks.intersection(*(each for each in frames if self.size_of(each & blocks) > half))
+
     def may_press(self, key: str) -> bool:
         """Return whether a key may be part of play, unlike those that work the window or the system."""
         return not _NEVER_PRESSED.fullmatch(key)
@@ -243,14 +248,18 @@ class Trials:
     @contextmanager
     def _noting_outcome(self, run: Run, trial: Trial) -> Iterator[None]:
         """A context for playing `run`, which closes it afterwards and stores any game error in `trial`."""
+        longer = child.allowed()  # for the first frame ever, and for our own work between trials
         with closing(run), run:
             try:
+                if self.rules.size != (0, 0):
+                    child.allow(self.project.spec.timeout)
                 yield
             except InputError:
                 raise
             except usercode.FAILURES as error:
                 trial.error, trial.exception = usercode.explain(error), error
             finally:
+                child.allow(longer)
                 self.code.note(run)
         trial.is_finished = run.frame.is_finished or bool(trial.error)
         trial.redraws_everything = run.redraws_everything

@@ -2,6 +2,7 @@
 
 from balance.hosts import keys
 from balance.understanding import words
+from balance.understanding.controls.actions import Controls
 from balance.understanding.ending.assembly import Endings
 from balance.understanding.ending.outcomes import Followed, play_episode
 from balance.understanding.evidence import Evidence
@@ -34,7 +35,33 @@ def verify(evidence: Evidence, endings: Endings, was_seen_to_end: bool) -> bool:
     ):
         question = "Its controls stop working with no sign of an ending. When is it over?"
         trials.ask("over", question, *endings.candidates())
+    elif trials.project.spec.over is None and any(_is_unexplained(each, endings) for each in started):
+        question = "Play stops and comes back, with nothing to say that the game ended. When is it over?"
+        trials.ask("over", question, *endings.candidates())
     return not ends_at_once
+
+
+def _is_unexplained(episode: Followed, endings: Endings) -> bool:
+    """Return whether an episode ended at a passing stop, in which no code ran that speaks of an end."""
+    if not (episode.is_over and episode.has_come_back and endings.outline.facts) or episode.texts:
+        return False
+    ending, outline = endings.trials.rules.ending, endings.outline
+    known = {*ending.resets, *ending.final, *ending.stopping, *(probe.block for probe in endings.verdicts)}
+    return known.isdisjoint(episode.all_blocks) and not any(map(outline.says, episode.all_blocks))
+
+
+def has_working_controls(screen: Screen, controls: Controls) -> bool:
+    """Return whether any of the actions changes what the game shows, and if none does, ask for them."""
+    trials = screen.trials
+    if controls.places or controls.given or any(map(screen.changes, (*controls.moves, *controls.buttons))):
+        return True
+    idle, played = (
+        trials.play(at_random(each, 0, _SECONDS)) for each in ((keys.NOTHING,), trials.rules.actions)
+    )
+    if idle.pictures != played.pictures:
+        return True
+    trials.ask("actions", "No key or click changed what it shows. What can a player press?")
+    return False
 
 
 def is_a_menu(screen: Screen, evidence: Evidence) -> bool:
@@ -70,7 +97,12 @@ def _has_died_unnoticed(evidence: Evidence, trial: Trial) -> bool:
     """Return whether the player stopped moving in a trial with no stop, and no control does anything then."""
     trials, ending = evidence.trials, evidence.trials.rules.ending
     has_ended = evidence.stops.has_stop(trial) or any(name in trial.frames_of for name in ending.final)
-    if has_ended or not evidence.position or ending.longest_still:
+    if (
+        has_ended
+        or evidence.stops.shows_move(trial.frames[-1])
+        or not evidence.position
+        or ending.longest_still
+    ):
         return False
     columns = [trials.watched.index(name) for name in evidence.position]
     places = trial.table[trial.later(len(trial.frames), -_STUCK_SECONDS) :, columns]

@@ -56,6 +56,7 @@ LIVES = Words(
     r"|vite|leben|zyci[ae]|nyawa|жизн\w*",
     "生命|ライフ|残機",
 )
+DEATHS = Words(r"((current|total|num|player|n) )?deaths|deaths? (count(er)?|num\w*)|muertes|mortes|tode")
 MOTION = Words(r"[xy]|d[xy]|v[xy]|pos\w*|vel\w*|speed|angle|rect|scroll|offset|alpha|gravity|i|j|radius")
 GROWING = Words(r"snake|worm|body|segments?|tail|length")  # what gets longer as the player does well
 OVERCOME = Words(r"killed|kills|destroyed|defeated|slain|dodged|eliminated|passed")
@@ -89,6 +90,7 @@ OVER = Words(
 WON = Words(
     r"you ?(have |ve |are the )?(win|wins|won|winner|escaped|beat)|(^|the )player (wins|won)"
     r"|victor(y|ia|ious)"
+    r"|(complet|clear|finish)ed (all (the )?levels|the game)|all levels (are )?(complete|clear)\w*"
     r"|congrat\w*|^winner$|^win$|game (won|clear\w*|complete\w*)|ganaste|has ganado|venceu|ganhou|vitoria"
     r"|parabens|felici\w+|gagne|victoire|gewonnen|hai vinto|wygra\w+|zwyciestwo|gratul\w+"
     r"|kazandin\w*|побед\w*|выигр\w*|перемог\w*",

@@ -185,16 +185,17 @@ def _globals(run: ScriptRun) -> Iterator[tuple[str, Any]]:
 
 
 def _locals(run: ScriptRun) -> Iterator[tuple[str, Any]]:
-    calls = list(_calls_under_way(run))
-    innermost = {
-        frame.f_code.co_name: frame for frame in reversed(calls)
-    }  # which a function's name stands for
+    calls, main = list(_calls_under_way(run)), vars(run.modules.loaded["__main__"])
+    # A function's name stands for its innermost call, unless a global variable has the same name.
+    innermost = {frame.f_code.co_name: frame for frame in reversed(calls)}
     for frame in reversed(calls):
+        function = frame.f_code.co_name
+        is_hidden = function in main and not isinstance(main[function], type | FunctionType)
         for name, value in list(frame.f_locals.items()):
             if name == "self":
                 yield type(value).__name__, value
-            elif innermost[frame.f_code.co_name] is frame:
-                yield f"{frame.f_code.co_name}.{name}", value
+            elif innermost[function] is frame and not (is_hidden and name in main):
+                yield (name if is_hidden else f"{function}.{name}"), value
 
 
 def _parts(value: Any, own_modules: Container[str]) -> list[tuple[str, Any]]:

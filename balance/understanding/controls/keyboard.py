@@ -35,7 +35,12 @@ def find_keys(screen: Screen, outline: Outline) -> Controls:
 
     def are_alike(key: str, other: str) -> bool:
         pairs = list(zip(effects[key], effects[other], strict=False))
-        differ = (screen.shows_difference(*pair) or screen.changed_variables(*pair) for pair in pairs)
+        differ = (
+            screen.shows_difference(*pair)
+            or screen.shows_difference(*pair[::-1])
+            or screen.changed_variables(*pair)
+            for pair in pairs
+        )
         are_moves = {key, other} <= set(MOVING_KEYS)
         go_apart = are_moves and _ARROW_FOR.get(key, key) != _ARROW_FOR.get(other, other)
         return not go_apart and not any(differ)

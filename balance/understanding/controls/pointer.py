@@ -29,15 +29,27 @@ def add_pointer(screen: Screen, outline: Outline, controls: Controls, avatar: Av
         return True
     followed = _followed_directions(screen)
     here, there = _place(screen, 0.23, 0.62), _place(screen, 0.81, 0.37)
-    hovering, clicking = screen.play(_clicking(here, False)), screen.play(_clicking(here, True))
+    hovering, clicking = screen.play(_clicking(here, keys.NOTHING)), screen.play(_clicking(here, "click"))
     clicks_act = code.reads_buttons and screen.shows_difference(clicking, hovering)
+    fires_right = (
+        code.reads_buttons
+        and len(controls.moves) > 1
+        and avatar
+        and _has_right_button(screen, outline, here, clicking, hovering)
+    )
     if clicks_act and _is_not_play(screen, outline, clicking, hovering):
         controls.left_out["click"], clicks_act = "key_is_not_play", False
     is_aimed = bool(followed) or (
-        clicks_act and screen.shows_difference(screen.play(_clicking(there, True)), clicking)
+        clicks_act and screen.shows_difference(screen.play(_clicking(there, "click")), clicking)
     )
     if len(controls.moves) < 2:
         _add_as_main_control(screen, outline, controls, followed, clicks_act, is_aimed)
+        return True
+    if fires_right:
+        controls.aims, controls.mouse_moves = True, mouse_moves(DIRECTIONS)
+        controls.buttons += (
+            ["click", "right click"] if _is_handled(outline, clicking, hovering) else ["right click"]
+        )
         return True
     steers = avatar and (_moves(avatar, screen.idle, hovering) or _moves(avatar, hovering, clicking))
     if steers and not (clicks_act and followed):  # as the keys do
@@ -55,6 +67,21 @@ def add_pointer(screen: Screen, outline: Outline, controls: Controls, avatar: Av
         controls.buttons += ["click"] if clicks_act else []
 
     return True
+
+
+def _has_right_button(
+    screen: Screen, outline: Outline, place: Position, clicking: Trial, hovering: Trial
+) -> bool:
+    """Return whether the right button does something of its own in play, other than put things in place."""
+    right = screen.play(_clicking(place, "right click"))
+    acts = all(screen.shows_difference(right, other) for other in (hovering, clicking))
+    is_play = not screen.is_left(right) and not _is_not_play(screen, outline, right, hovering)
+    return acts and is_play and not _appears_at(place, right, hovering)
+
+
+def _is_handled(outline: Outline, clicking: Trial, hovering: Trial) -> bool:
+    """Return whether clicks ran any statement that pointing did not."""
+    return any(outline.facts[name].code for name in clicking.frames_of.keys() - hovering.frames_of.keys())
 
 
 def leaving_buttons(screen: Screen) -> tuple[Box, ...]:
@@ -145,13 +172,12 @@ def _place(screen: Screen, across: float, down: float) -> Position:
     return int(across * width), int(down * height)
 
 
-def _clicking(place: Position, is_pressed: bool) -> Inputs:
-    """Return inputs that point at a place, and click there several times if `is_pressed`."""
+def _clicking(place: Position, button: str) -> Inputs:
+    """Return inputs that point at a place, and press a button there several times."""
 
     def inputs(run: Run) -> Iterator[Input]:
         yield Input(position=place)
-        press = "click" if is_pressed else keys.NOTHING
-        yield from holding(*[(press, _CLICK_SECONDS), (keys.NOTHING, _CLICK_SECONDS)] * _CLICKS)(run)
+        yield from holding(*[(button, _CLICK_SECONDS), (keys.NOTHING, _CLICK_SECONDS)] * _CLICKS)(run)
 
     return inputs
 

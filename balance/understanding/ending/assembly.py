@@ -122,6 +122,10 @@ class Endings:
     def _learn_deaths(self, resets: Resets) -> None:
         """In a game with no lives, take a death from which the player is brought back as the end."""
         ending, outline = self.trials.rules.ending, self.outline
+        if not ending.lives and (counting := outline.adding_to(words.DEATHS)):
+            self._update(final=(*ending.final, *counting))
+            self._follow_probes()
+            return
         deaths = [probe for probe in self.probes if _says_loss(outline, probe) and not probe.trial.error]
         felt = [
             probe
@@ -234,8 +238,13 @@ class Endings:
             yield Sign("ends_with_flag", ending.flags[0])
         if has_stopped and ending.playing:
             yield Sign("ends_by_stopping", facts[ending.playing[-1][0]].place)
+        counting = self.outline.adding_to(words.DEATHS)
         ran = self.seen.union(*(each.blocks for each in losses))
-        yield from (Sign("ends_by_stopping", facts[name].place) for name in ending.final if name in ran)
+        yield from (
+            Sign("ends_by_stopping", facts[name].place)
+            for name in ending.final
+            if name in ran or name in counting
+        )
         for name in ending.resets:
             if any(name in each.blocks for each in losses) or any(
                 trial.frames_of.get(name, [0])[-1] > 1 for trial in self.natural

@@ -49,7 +49,7 @@ def announcements(outline: Outline, kind: str) -> Iterator[tuple[str, str]]:
     """Yield (block, string) for each short string of the source that announces this kind of outcome."""
     for name, block in outline.facts.items():
         for text in block.strings:
-            is_name = re.search(r"\.\w{3}$|_|/", text) or (
+            is_name = re.search(r"\.\w{3}$|_|/|^[a-z]+[A-Z]\w*$", text) or (
                 (text.isidentifier() or text.islower())
                 and any(f"= {text!r}" in code or f"return {text!r}" in code for code in block.code)
             )

@@ -34,6 +34,8 @@ class Followed:
     texts: dict[str, str] = field(default_factory=dict)  # that announced an outcome, with its kind
     frames_with_text: int = 0
     blocks: set[str] = field(default_factory=set)  # that ran while nothing was pressed
+    all_blocks: set[str] = field(default_factory=set)
+    has_come_back: bool = False  # play's code ran again after the last stop
     first_blocks: set[str] = field(default_factory=set)  # that ran as the last stop began
 
 
@@ -59,6 +61,7 @@ class WatchedSession(Session):
         followed.is_over, followed.has_won = self.is_over, self.has_won
         followed.score, followed.seconds = self.score, self.seconds
         followed.has_exited = self.run.frame.is_finished
+        followed.has_come_back = self._frames > frames + 1 and self._is_playing()
 
     def advance(self, held: Input) -> None:
         stage = self._latest_stage
@@ -72,6 +75,7 @@ class WatchedSession(Session):
             for text in frame.texts:
                 for kind in words.outcomes([text], self._usual_texts).values():
                     followed.texts[text[0]] = kind
+        followed.all_blocks |= frame.blocks
         if not held.held:
             followed.blocks |= frame.blocks
         if self._frames < self._stopped_at + _FIRST_FRAMES:

@@ -58,6 +58,10 @@ class Stops:
         """Return whether play has stopped in a trial's last frame."""
         return bool(self._by_signs(trial)[-1])
 
+    def shows_move(self, frame: Frame) -> bool:
+        """Return whether a frame is of play that has a loop of its own, such as a shell's flight."""
+        return not self._other_play.isdisjoint(frame.blocks)
+
     def learn(self, played: list[Trial]) -> None:
         """Find the stops in some trials, and add their signs to those that are known."""
         for trial in played:
@@ -139,6 +143,8 @@ class Stops:
             )
             if is_open and (blocks := self._other_phase(span)):
                 self._other_play.update(self._outline.outermost(blocks)[:1])
+            elif is_open:
+                self._other_play.update(self._move_being_shown(span))
         self._big_stops += self._lasting_spans(self._lacks_most, played)
         if self._lacks_most not in self._signs:
             self._signs.append(self._lacks_most)
@@ -164,6 +170,26 @@ class Stops:
             if is_lively or self._response(span, self._lacks_most, keys_only=True).responds
             else frozenset()
         )
+
+    def _move_being_shown(self, span: Span) -> set[str]:
+        """Return the blocks that draw a span if it only shows a move being made, such as a shell's flight."""
+        trial, outline = span.trial, self._outline
+        if trial.forced or span.after == len(trial.frames):
+            return set()
+        pressed = trial.inputs[span.first].held | trial.inputs[span.first - 1].held
+        handlers = [name for name in trial.frames[span.first].blocks if outline.facts[name].keys & pressed]
+        ran = all_blocks(trial.frames[span.first : span.after + 1]) - self._core
+        drawing = {name for name in ran if outline.facts[name].waits}
+        own = [outline.facts[name] for name in drawing]
+        is_called = any(
+            each.function == block.function
+            for name in handlers
+            for each in outline.reach(name)
+            for block in own
+        )
+        if not is_called or any(outline.says(name) or outline.starts_again(name) for name in ran):
+            return set()
+        return drawing
 
     def _learn_flags(self) -> None:
         """Accept variables such as `game_over` that are true only while play has stopped."""
