@@ -60,6 +60,16 @@ class Outline:
                 found += [block for body in bodies for block in self.reach(body, depth - 1)]
         return tuple(found)
 
+    def all_within(self, name: str) -> set[str]:
+        """Return every block that may run within this one, or within the functions that it calls."""
+        found, waiting = set(), [name]
+        while waiting:
+            if (block := waiting.pop()) not in found:
+                found.add(block)
+                waiting += self._children[block]
+                waiting += [body for call in self.facts[block].calls for body in self._bodies.get(call, ())]
+        return found
+
     def ancestors(self, name: str) -> Iterator[str]:
         """Yield the blocks that contain this one, the innermost first."""
         while (parent := self.facts[name].parent) is not None:

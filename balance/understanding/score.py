@@ -81,6 +81,8 @@ def _unnamed_points(
     has_aim = otherwise != SECONDS
     if points and has_aim and not counts.is_kept_score:
         points = None
+    if points and has_aim and not points.rises:
+        return points, "It counts something that may be its score, but that never rose."
     if points and not (numbers.is_earned(points) or _leads_to_win(points, endings)):
         shown = [each for each in numbers.counts if each.is_shown]
         if recorded and (risen := [each for each in shown if np.nanmax(each.series[recorded]) > each.first]):

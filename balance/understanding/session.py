@@ -49,8 +49,8 @@ def begin(run: Run, rules: Rules, is_playing: Callable[[], bool] = lambda: False
     """Yield the input for a game's first frame, and for those that get past its title screen."""
     yield NO_INPUT
     for number, step in enumerate(rules.start, 1):
-        for held in presses(run, (step,)):
-            if run.frame.is_finished or (number == len(rules.start) and is_playing()):
+        for frames, held in enumerate(presses(run, (step,))):
+            if run.frame.is_finished or (frames and number == len(rules.start) and is_playing()):
                 return
             yield held
 

@@ -76,7 +76,7 @@ NOT_THE_COUNT = Words(  # words that rule a variable out, as in `score_to_win` o
 )
 OTHER_SIDE = Words(
     r"enem\w*|oppon\w*|cpu|comput\w*|boss|aliens?|monsters?|rival|ai|ia|bot|dealer|npc|inimig\w+"
-    r"|ennemi\w*|gegner"
+    r"|ennemi\w*|gegner|zombies?|mobs?|nemic\w+"
 )
 OWN_SIDE = Words(r"player|user|hero|human|my|p 1|jugador|jogador|joueur|spieler")
 

@@ -1,6 +1,7 @@
 """Finding what the mouse does: nothing, a button, steering, aiming, or clicking on places."""
 
 import math
+import re
 from collections.abc import Iterator, Sequence
 
 from balance.hosts import keys
@@ -12,12 +13,13 @@ from balance.understanding.controls.actions import Controls, mouse_moves
 from balance.understanding.controls.places import Survey
 from balance.understanding.inputs import Inputs, holding, mouse_at
 from balance.understanding.outline import Outline
-from balance.understanding.screens import Screen
+from balance.understanding.screens import Screen, words_in
 from balance.understanding.things.avatar import Avatar, find_avatar
 from balance.understanding.trials import Trial
 
 _CLICKS, _CLICK_SECONDS = 8, 0.15  # enough to outlast a cooldown
 _MOST_BUTTONS = 4
+_SWITCH = re.compile(r"(?i:visib|pause|show|mute)\w*(\(| = )not ")  # a statement that turns a setting over
 _MOVED = 6  # pixels
 _AT_POINTER = 48  # pixels
 
@@ -75,7 +77,8 @@ def _has_right_button(
     """Return whether the right button does something of its own in play, other than put things in place."""
     right = screen.play(_clicking(place, "right click"))
     acts = all(screen.shows_difference(right, other) for other in (hovering, clicking))
-    is_play = not screen.is_left(right) and not _is_not_play(screen, outline, right, hovering)
+    stays = screen.frames_of_play(right) > screen.frames_of_play(hovering) / 2
+    is_play = stays and not _is_not_play(screen, outline, right, hovering)
     return acts and is_play and not _appears_at(place, right, hovering)
 
 
@@ -194,7 +197,7 @@ def _followed_directions(screen: Screen) -> list[str]:
 
 
 def _is_not_play(screen: Screen, outline: Outline, clicking: Trial, hovering: Trial) -> bool:
-    """Return whether the code that a click runs is worded as a cheat."""
+    """Return whether the code that a click runs is worded as a cheat, or switches a setting."""
     count = screen.frames_of_play(hovering)
     ran = [
         name
@@ -202,8 +205,12 @@ def _is_not_play(screen: Screen, outline: Outline, clicking: Trial, hovering: Tr
         if frames[0] < count and name not in hovering.frames_of
     ]
     handlers = [outline.facts[name] for name in ran if outline.facts[name].handles_input]
-    return any(
-        words.CHEAT(text) for block in handlers for text in (block.header, block.comments, *block.code)
+    texts = (text for block in handlers for text in (block.header, block.comments, *block.code))
+    pauses = any(map(words.PAUSED, words_in(clicking.frames) - words_in(hovering.frames)))
+    return (
+        pauses
+        or any(map(words.CHEAT, texts))
+        or any(_SWITCH.search(c) for block in handlers for c in block.code)
     )
 
 

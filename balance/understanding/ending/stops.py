@@ -172,24 +172,17 @@ class Stops:
         )
 
     def _move_being_shown(self, span: Span) -> set[str]:
-        """Return the blocks that draw a span if it only shows a move being made, such as a shell's flight."""
-        trial, outline = span.trial, self._outline
-        if trial.forced or span.after == len(trial.frames):
-            return set()
+        """Return the blocks that may draw a span that only shows a move, such as a shell's flight."""
+        trial, outline, facts = span.trial, self._outline, self._outline.facts
+        first = all_blocks(trial.frames[span.first - 1 : span.first + 1])
         pressed = trial.inputs[span.first].held | trial.inputs[span.first - 1].held
-        handlers = [name for name in trial.frames[span.first].blocks if outline.facts[name].keys & pressed]
-        ran = all_blocks(trial.frames[span.first : span.after + 1]) - self._core
-        drawing = {name for name in ran if outline.facts[name].waits}
-        own = [outline.facts[name] for name in drawing]
-        is_called = any(
-            each.function == block.function
-            for name in handlers
-            for each in outline.reach(name)
-            for block in own
-        )
-        if not is_called or any(outline.says(name) or outline.starts_again(name) for name in ran):
+        handlers = [name for name in first if facts[name].keys & pressed]
+        showing = [name for name in handlers if any(block.waits for block in outline.reach(name))]
+        within = {block for name in showing for block in outline.all_within(name)} - self._core
+        if trial.forced or any(outline.says(name) or outline.starts_again(name) for name in within):
             return set()
-        return drawing
+        drawing = {facts[name].function for name in within if facts[name].waits}
+        return {name for name in within if facts[name].function in drawing}
 
     def _learn_flags(self) -> None:
         """Accept variables such as `game_over` that are true only while play has stopped."""

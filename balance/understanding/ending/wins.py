@@ -166,8 +166,11 @@ class Wins:
         return not any(outcomes.is_reached(test, {endings.stage.name}) for test in tests)
 
     def _is_only_a_win(self, probe: Probe) -> bool:
-        """Return whether a probe's branch ended the game itself, and never ran in idle or continuing play."""
+        """Return whether a probe's branch ended the game itself, and ran in no loss and no other play."""
         endings = self.endings
+        losses = (endings.followed[other] for other, kind in endings.verdicts.items() if kind == "lost")
+        if any(probe.block in loss.all_blocks for loss in losses):
+            return False
         for trial in endings.natural:
             stop = endings.stops.first_stop(trial)
             if frames := [at for at in trial.frames_of.get(probe.block, ()) if at <= stop]:

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from dataclasses import dataclass
 
 from balance.hosts.frame import Call, Frame, Position, Thing
@@ -36,21 +36,27 @@ class Avatar:
 
 def find_avatar(screen: Screen, presses: list[str]) -> Avatar | None:
     """Return the player's on-screen object: the first to move when one of `presses` is held; else None."""
-    votes: dict[Call, list[Avatar]] = defaultdict(list)
+    votes: Counter[Call] = Counter()
+    first: dict[Call, Avatar] = {}
     for press in presses:
-        for avatar in _first_to_move(screen, screen.trial(press)):
-            votes[avatar.thing.call].append(avatar)
+        moved, things = _first_to_move(screen, screen.trial(press))
+        votes.update(thing.call for thing in moved)
+        for thing in moved:
+            if thing.call not in first:
+                first[thing.call] = Avatar(thing, _index_among_alike(thing, things))
 
-    def merit(alike: list[Avatar]) -> tuple[bool, int, float]:
-        thing = alike[0].thing
+    def merit(avatar: Avatar) -> tuple[bool, int, float]:
+        thing = avatar.thing
         _file, _, rest_of_site = thing.site.partition("|")
-        return bool(_AVATAR_NAME.search(rest_of_site + thing.owner)), len(alike), thing.area
+        return bool(_AVATAR_NAME.search(rest_of_site + thing.owner)), votes[thing.call], thing.area
 
-    own = [alike for call, alike in votes.items() if not words.OTHER_SIDE(call[1])]
-    return max(own, key=merit)[0] if own else None
+    return max(
+        (each for each in first.values() if not words.OTHER_SIDE(each.thing.owner)), key=merit, default=None
+    )
 
 
-def _first_to_move(screen: Screen, trial: Trial) -> list[Avatar]:
+def _first_to_move(screen: Screen, trial: Trial) -> tuple[list[Thing], list[Thing]]:
+    """Return the first things that a trial's input moved, and all the things of that frame."""
     size = screen.trials.rules.size
     in_play = screen.idle.frames[: screen.frames_of_play(screen.idle)]
     for idle, frame in zip(in_play, trial.frames, strict=False):
@@ -61,8 +67,8 @@ def _first_to_move(screen: Screen, trial: Trial) -> list[Avatar]:
         if moved:
             if len(moved) > max(_MOST_PARTS, len(things) / 2):
                 moved = _followed_by_camera(things, moved, size)
-            return [Avatar(thing, _index_among_alike(thing, things)) for thing in moved]
-    return []
+            return moved, things
+    return [], []
 
 
 def _followed_by_camera(things: list[Thing], moved: list[Thing], size: tuple[int, int]) -> list[Thing]:

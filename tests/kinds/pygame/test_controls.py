@@ -1,5 +1,6 @@
 """Controls that one press does not show are found, and what play cannot settle is asked."""
 
+import pytest
 from playing import write
 
 from balance.hosts import keys
@@ -210,3 +211,39 @@ def test_which_side_is_the_players_is_asked_if_the_ending_names_a_winner(loaded)
 def test_the_score_is_asked_if_the_game_counts_something_unseen(loaded):
     gain = "if frames % 30 == 0 and abs(player.x - 140) > 5:\n    tally += 1"
     assert "play.tally" in loaded(first_score="tally = 0", gain=gain).questions["score"]
+
+
+def on_key(key, code):
+    return f"if event.type == pygame.KEYDOWN and event.key == pygame.K_{key}:\n    {code}"
+
+
+BALL = "class Ball:\n    def __init__(self):\n        self.y = 0\nballs = [Ball()]"
+DRAW_BALLS = "for n, ball in enumerate(balls):\n    pygame.draw.circle(screen, 'white', (20 + 9 * n, 30), 3)"
+NOT_CONTROLS = {
+    "a usual key that pauses": {"event": on_key("LCTRL", "say('Pause')\n    wait_for_key()")},
+    "one more ball": {"top": BALL, "event": on_key("n", "balls.append(Ball())"), "draw": DRAW_BALLS},
+    "a click that hides something": {
+        "setup": "visible = True",
+        "event": "if event.type == pygame.MOUSEBUTTONDOWN:\n    visible = not visible",
+        "draw": "if visible:\n    pygame.draw.circle(screen, 'white', (20, 30), 3)",
+    },
+}
+
+
+@pytest.mark.parametrize("kind", NOT_CONTROLS)
+def test_presses_that_are_not_play_are_left_out(understood, kind):
+    assert understood(**NOT_CONTROLS[kind]).rules.actions == ("nothing", "left", "right")
+
+
+def test_keys_read_as_characters_are_found_though_arrows_make_the_game_fail(understood):
+    event = "if event.type == pygame.KEYDOWN:\n    player.x += 9 * {'a': -1, 'd': 1}.get(chr(event.key), 0)"
+    assert understood(event=event, steer="").rules.actions == ("nothing", "a", "d")
+
+
+def test_the_right_button_is_a_control_of_a_player_who_walks(understood):
+    event = "if event.type == pygame.MOUSEBUTTONDOWN and event.button == 3:\n    balls.append(0)"
+    assert "right click" in understood(top="balls = []", event=event, draw=DRAW_BALLS).rules.actions
+
+
+def test_a_key_that_is_tested_but_never_does_anything_is_asked_about(loaded):
+    assert "actions" in loaded(steer="", event=on_key("SPACE", "print(rock)")).questions

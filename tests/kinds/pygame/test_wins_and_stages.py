@@ -202,3 +202,41 @@ def test_the_spec_that_init_writes_wins_and_advances_as_the_script_does(understo
     by_script = episodes(understood("game.py"))
     assert episodes(understood("game.toml")) == by_script
     assert {("won", 2), ("ended", 3)} <= {each[:2] for each in by_script}
+
+
+def test_set_up_code_that_speaks_of_a_window_is_no_win(understood):
+    top = "if 'win' in sys.platform:\n    SOUNDS = 'wav'"
+    assert understood(top=top, death=LOSS).game.endings.wins == ()
+
+
+def test_a_count_of_deaths_ends_a_game_with_no_lives(understood):
+    script = understood(setup="deaths = 0", death="deaths += 1\nage = 0")
+    assert script.outcome() == ("ended", 9)
+
+
+def test_a_sound_named_as_a_win_that_plays_at_a_loss_is_no_win(understood):
+    death = "say('Game over')\nif frames:\n    play_sound('win.wav')\ntime.sleep(1)\nreturn"
+    script = understood(top="def play_sound(name):\n    pass", death=death)
+    assert script.outcome() == ("ended", 9)
+
+
+SHELL = """
+def fire():
+    for x in range(60):
+        screen.fill("black")
+        pygame.draw.circle(screen, "white", (x, 50), 3)
+        pygame.display.flip()
+        clock.tick(60)
+"""
+
+
+def test_a_move_that_is_shown_by_its_own_loop_is_no_ending(understood):
+    event = "if event.type == pygame.KEYDOWN and event.key == pygame.K_SPACE:\n    fire()"
+    script = understood(top=SHELL, event=event, first_score="", gain="pass", death=LOSS)
+    fires_once = script.episode(action=lambda step, _: "space" if step == 3 else "nothing")
+    assert fires_once.seconds == pytest.approx(script.episode().seconds + 1, abs=0.05)
+
+
+def test_survival_is_not_taken_for_the_aim_if_doing_nothing_is_safe(loaded):
+    frame = "age = 0\nif player.colliderect((0, 170, 20, 20)):\n    say('Game over')\n    return"
+    assert "score" in loaded(first_score="", gain="pass", frame=frame, death="pass").questions

@@ -1,6 +1,7 @@
 """Giving each of a script's named numbers a unique name, with the shortest for the copy that is in force."""
 
 import ast
+import itertools
 from collections import defaultdict
 from collections.abc import Container, Iterator
 from dataclasses import replace
@@ -42,7 +43,7 @@ def _named(settings: list[Found], coverage: Coverage, replaced: Container[ast.ex
         merged.sort(key=lambda each: each is not main)
         live = [each for each in merged if each.node not in replaced]
         for each in merged:
-            free = (name for name in _possible_names(each.number, len(namesakes)) if name not in taken)
+            free = (name for name in _possible_names(each.number) if name not in taken)
             name = next(name for name in free if each is main or name not in by_name)
             taken.add(name)
             rank = live.index(each) if each in live else 0
@@ -81,7 +82,6 @@ def _led_by_a_live_copy(
     return merged
 
 
-def _possible_names(number: Number, namesakes: int) -> list[str]:
-    module = PurePosixPath(number.file).stem
-    numbered = [f"{number.long_name}.{count}" for count in range(2, namesakes + 3)]
-    return [number.name, number.long_name, f"{module}.{number.long_name}", *numbered]
+def _possible_names(number: Number) -> Iterator[str]:
+    yield from (number.name, number.long_name, f"{PurePosixPath(number.file).stem}.{number.long_name}")
+    yield from (f"{number.long_name}.{count}" for count in itertools.count(2))
