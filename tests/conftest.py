@@ -122,7 +122,8 @@ def refused(cli):
     def run(*words):
         outcome = cli(*words)
         assert (outcome.code, outcome.out) == (2, ""), outcome
-        (line,) = (line for line in outcome.err.splitlines() if not line.endswith("..."))  # but for progress
+        *progress, line = outcome.err.splitlines()
+        assert all(each.endswith("...") for each in progress), outcome
         return line
 
     return run

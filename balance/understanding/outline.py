@@ -139,6 +139,11 @@ class Outline:
             c.sign == 0 and (c.is_constant or c.value[:1].isupper()) and len(c.name) > 1 for c in changes
         )
 
+    def can_lose_in(self, name: str) -> bool:
+        """Return whether a block has a branch that ends the game once its lives or health have run out."""
+        branches = (child for child in self._children[name] if any(map(words.LIVES, self.facts[child].holds)))
+        return any(self.says(child) - {"won"} and self.sets_gate(self.reach(child)) for child in branches)
+
     def starts_again(self, name: str) -> bool:
         """Return whether a block sets the score to 0, or calls a function that set the game up."""
         reach = self.reach(name)

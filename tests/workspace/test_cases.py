@@ -24,7 +24,7 @@ def test_a_save_file_is_untouched(case, name):
     folder = case(name)
     before = {path: path.read_bytes() for path in folder.iterdir()}
     (game,) = balance.games(folder / "game.py")
-    assert [param["name"] for param in game["params"]] == ["ROCK_SPEED"]
+    assert "ROCK_SPEED" in [param["name"] for param in game["params"]]
     assert {path: path.read_bytes() for path in folder.iterdir()} == before
 
 

@@ -70,6 +70,7 @@ class Stops:
         self._stopped |= dict.fromkeys(played, np.zeros(0, bool))
         self._learn_texts(played)
         self._stopped = {trial: self._by_signs(trial) for trial in self._stopped}
+        self._learn_phases(played)
         self._learn_big_stops(played)
         self._learn_flags()
         self._learn_showing_blocks()
@@ -133,6 +134,13 @@ class Stops:
             lambda f: f.blocks,
             lambda ran: size_of(self._core - ran) > most and self._other_play.isdisjoint(ran),
         )
+
+    def _learn_phases(self, played: list[Trial]) -> None:
+        """Take blocks for play if the game can be lost in them, even if no control acts, as during a wave."""
+        ran = {name for trial in played for name in trial.frames_of} - self._core
+        for name in filter(self._outline.can_lose_in, ran):
+            if self._lasting_spans(partial(_running, blocks=[name]), played):
+                self._other_play.add(name)
 
     def _learn_big_stops(self, played: list[Trial]) -> None:
         """Accept the frames in which most of play's code stops, unless that is for another phase of play."""
