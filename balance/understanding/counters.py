@@ -37,8 +37,8 @@ class Counters:
     @cached_property
     def _drawn(self) -> dict[str, Counter]:
         """The numbers that are shown as play begins, by a label such as `Coins`."""
-        natural = (trial for trial in self._lengths if not trial.forced)
-        opening = (frame for trial in natural for frame in trial.frames[:_OPENING_FRAMES])
+        in_play = (trial.frames[: max(length - 2, 1)] for trial, length in self._lengths.items())
+        opening = (frame for frames in in_play for frame in frames[:_OPENING_FRAMES])
         strings = {string for texts in {frame.texts for frame in opening} for string, *_ in texts}
         labels = sorted({label for string in strings for label in labels_in(string)})
         played = {trial: trial.frames[:length] for trial, length in self._lengths.items()}

@@ -22,6 +22,7 @@ from balance.understanding.trials import LEAST_FRAMES, Trials
 
 _SETTLED = ("start", "actions", "score")  # the keys that a recording keeps
 _MOST_PROPOSALS = 3
+_MOST_WORK = 12_000_000  # see `Frame.work`; after this much, asking is quicker than trying another screen
 _MOST_TURNS = 500_000  # of loops in one frame: odd input or a forced branch may make one endless
 _UNLIMITED_SHARE, _UNLIMITED_FRAMES = 0.9, 20  # exceeding both means no frame rate
 
@@ -92,6 +93,8 @@ def _best_proposal(trials: Trials, recorded: Recorded | None) -> Proposal:
         tried.append(proposal := propose(screen, recorded.trial if recorded else None))
         if proposal.is_the_game or is_given:
             return proposal
+        if trials.work > _MOST_WORK:
+            break
     if len(trials.crashes) > 1 and len({each.error for each in trials.crashes}) == 1:
         raise trials.failure(
             f"{trials.project.name} failed with {trials.crashes[0].error} on the way from its menu",

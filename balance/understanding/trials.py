@@ -107,6 +107,7 @@ class Trials:
         self.questions: list[Question] = []
         self.crashes: list[Trial] = []  # on the way through the menus
         self.most_turns = 0  # see `Launch`
+        self.work = 0.0  # of all trials so far
         self.thrift = 1.0  # the share of their usual length that long trials of this game may have
         self._block_sets: dict[frozenset[str], frozenset[str]] = {}  # shared, since most frames' are equal
 
@@ -262,6 +263,7 @@ class Trials:
                 child.allow(longer)
                 self.code.note(run)
         trial.is_finished = run.frame.is_finished or bool(trial.error)
+        self.work += run.work
         trial.redraws_everything = run.redraws_everything
         trial.unlimited_share = run.unlimited_frames / max(len(trial.opening) + len(trial.frames), 1)
         self.caption, self.exit_message = self.caption or run.caption, run.exit_message

@@ -26,6 +26,8 @@ def response_in(trials: Trials, outline: Outline, span: Span, sign: Sign, keys_o
     """Replay a trial to the start of a span, and compare what follows with and without input."""
     at = min(span.first + 2, len(span.trial.frames))
     idle, pressed = _with_and_without_input(trials, span.trial, at, keys_only)
+    if min(len(idle.frames), len(pressed.frames)) < at:  # the replay failed, so nothing was shown
+        return Response(responds=True, lasts=False)
     idle_span, pressed_span = (span_from(trial, sign, at) for trial in (idle, pressed))
     lasts = idle_span.seconds >= _LASTING_SECONDS or idle.is_finished
     compared = range(at, min(idle_span.after, pressed_span.after))
