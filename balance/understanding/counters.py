@@ -92,7 +92,9 @@ class Counters:
         labelled = [
             n for label, n in self._drawn.items() if words.SCORE(label) and not words.OTHER_SIDE(label)
         ]
-        named = [each for each in self._named if each in self.own]
+        budgets = [each for each in self._named if self._is_money(each) or each in self.countdowns]
+        labelled = [n for n in labelled if not any(np.array_equal(n.steps, b.steps) for b in budgets)]
+        named = [each for each in self._named if each in self.own and each not in budgets]
         if not named:
             is_stuck = any(
                 words.SCORE.are_all_of(each.name) and self._is_never_added_to(each) for each in self.own
@@ -102,6 +104,25 @@ class Counters:
         if not any(number.rises for number in labelled):
             return best
         return best if best.rises and best.is_shown else labelled[0]
+
+    def _is_money(self, counter: Counter) -> bool:
+        """Return whether points are given at the start, and spent when there are enough of them."""
+        outline = self._outline
+        lowering = (outline.branch_of(name) for name, c in outline.changes_of(counter.name) if c.sign < 0)
+        affords = re.compile(rf"\b{re.escape(counter.name)}\b( - .+ >=? 0| >= [^01])")
+        tests = (test for name in lowering for test in outline.facts[name].holds)
+        return counter.first > 1 and any(map(affords.search, tests))
+
+    @cached_property
+    def countdowns(self) -> list[Counter]:
+        """The scores that only fell in natural play, as by one a move. Doing nothing would be best by them."""
+        found = []
+        for each in self._named:
+            natural = {trial: values for trial, values in each.series.items() if not trial.forced}
+            steps = Counter(each.expression, natural).steps
+            if each.first > 1 and len(steps) and (steps < 0).all() and not self._is_money(each):
+                found.append(each)
+        return found
 
     def _is_never_added_to(self, counter: Counter) -> bool:
         changes = self._outline.changes_of(counter.name)
@@ -294,7 +315,10 @@ class Counters:
         scores = (
             name
             for name, c in changes
-            if words.SCORE(c.name) and not words.NOT_THE_COUNT(c.name) and not words.OTHER_SIDE(c.name)
+            if words.SCORE(c.name)
+            and not words.NOT_THE_COUNT(c.name)
+            and not words.OTHER_SIDE(c.name)
+            and not any(each.name == c.name and self._is_money(each) for each in self._named)
         )
         return any(map(self._outline.is_used, scores))
 

@@ -18,12 +18,12 @@ from balance.understanding.recorded import Recorded, replay, result_of
 from balance.understanding.rules import Guesses, Question, Rules
 from balance.understanding.screens import Screen
 from balance.understanding.start import open_window, propose_screens
-from balance.understanding.trials import LEAST_FRAMES, Trials
+from balance.understanding.trials import LEAST_FRAMES, USUAL_TURNS, Trials
 
 _SETTLED = ("start", "actions", "score")  # the keys that a recording keeps
 _MOST_PROPOSALS = 3
 _MOST_WORK = 12_000_000  # see `Frame.work`; after this much, asking is quicker than trying another screen
-_MOST_TURNS = 500_000  # of loops in one frame: odd input or a forced branch may make one endless
+
 _UNLIMITED_SHARE, _UNLIMITED_FRAMES = 0.9, 20  # exceeding both means no frame rate
 
 
@@ -44,7 +44,7 @@ def _opened(host: Host) -> Trials:
     spec = host.project.spec
     trials = Trials(host, Rules(draws=bool(spec.draw) or spec.observation == "pixels"))
     open_window(trials)
-    trials.most_turns = _MOST_TURNS
+    trials.most_turns = USUAL_TURNS
     return trials
 
 

@@ -79,6 +79,8 @@ def _unnamed_points(
     """Return the count to use where nothing is called a score, and any reason to doubt that choice."""
     numbers, points = counts.all, counts.points
     has_aim = otherwise != SECONDS
+    if numbers.countdowns:
+        return None, "Its score only fell in play."
     if points and has_aim and not counts.is_kept_score:
         points = None
     if points and has_aim and not points.rises:

@@ -16,7 +16,7 @@ from balance import usercode
 from balance.errors import InputError
 from balance.hosts import expressions, keys
 from balance.hosts.frame import Frame, Input, Thing
-from balance.hosts.protocol import Host, Launch, PixelsNeeded, Run
+from balance.hosts.protocol import EndlessLoop, Host, Launch, PixelsNeeded, Run
 from balance.isolation import child
 from balance.understanding.inputs import Inputs, holding
 from balance.understanding.rules import Question, Rules
@@ -31,6 +31,7 @@ _STEADY_SHARE = 0.7  # of frames
 _USUAL_WORK = 15_000  # of a second of play; the long trials of a game that takes more are shortened
 _USUAL_START_WORK = 60_000  # of getting to play; so are those of a game that takes more
 MOST_WORK = 800_000  # of one trial's play, since some games grow slower with every frame
+USUAL_TURNS, _MOST_TURNS = 500_000, 10_000_000  # of loops in a frame; odd input may make one endless
 # Keys that work the window, the system or the settings.
 _NEVER_PRESSED = re.compile(
     r"escape|f\d+|tab|backquote|print.*|pause|[lr](alt|meta|super|gui)|(kp_)?(plus|minus|equals)"
@@ -228,6 +229,13 @@ class Trials:
         with suppress(PixelsNeeded):
             with self._noting_outcome(run, trial):
                 play(run, trial)
+            if (
+                isinstance(trial.exception, EndlessLoop)
+                and not trial.forced
+                and self.most_turns == USUAL_TURNS
+            ):
+                self.most_turns = _MOST_TURNS  # it may only be slow, as making a maze is
+                return self.run(play, seed, launch)
             return trial
         self.update(draws=True)
         return self.run(play, seed, launch)

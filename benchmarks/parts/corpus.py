@@ -26,7 +26,7 @@ from balance.understanding.guess import guess
 from balance.understanding.inputs import Inputs, at_random, holding
 from balance.understanding.rules import Rules
 from balance.understanding.session import NotStarted, Session
-from balance.understanding.trials import Trial, Trials
+from balance.understanding.trials import USUAL_TURNS, Trial, Trials
 from balance.understanding.words import last_name
 from balance.workspace import Workspace
 
@@ -65,7 +65,7 @@ class Judging:
     def __init__(self, host: PygameHost, rules: Rules, label: Label, folder: Path) -> None:
         self.trials, self.rules, self.label, self.folder = Trials(host, rules), rules, label, folder
         self.trials.play(at_random(rules.actions, 0, 1.0))  # which loads the source
-        self.trials.most_turns = 500_000  # a forced branch may make a loop endless
+        self.trials.most_turns = USUAL_TURNS  # a forced branch may make a loop endless
         self.faults: list[str] = []
         self.scores: list[list[Any]] = []  # for each frame: by the rules, then by each of the label's
 

@@ -96,7 +96,8 @@ def _acts_while_held(screen: Screen, key: str) -> bool:
     tapped = screen.play(holding((key, 0), (keys.NOTHING, 2 * HOLD_SECONDS)))
     held = screen.trial(key)
     last = min(screen.frames_of_play(tapped), screen.frames_of_play(held)) - 1
-    return tapped.pictures[last] != held.pictures[last] or bool(screen.changed_variables(tapped, held))
+    looks_different = tapped.pictures[last : last + 1] != held.pictures[last : last + 1]
+    return looks_different or bool(screen.changed_variables(tapped, held))
 
 
 def _why_not_play(screen: Screen, outline: Outline, key: str) -> str:

@@ -85,7 +85,7 @@ class Resets:
         """Yield each trial and frame in which the score fell back to about its start."""
         for trial, values in score.series.items():
             is_near_start = values[1:] - score.first <= RESET_SHARE * (values[:-1] - score.first)
-            falls = np.flatnonzero((np.diff(values) < 0) & is_near_start) + 1
+            falls = np.flatnonzero((np.diff(values) < 0) & is_near_start & (values[:-1] > score.first)) + 1
             yield from ((trial, int(at)) for at in falls[:2] if at < self.played[trial])
 
     def _is_at_first_score(self, trial: Trial, at: int) -> bool:
