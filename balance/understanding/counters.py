@@ -115,7 +115,7 @@ class Counters:
 
     @cached_property
     def countdowns(self) -> list[Counter]:
-        """The scores that only fell in natural play, as by one a move. Doing nothing would be best by them."""
+        """The scores that only fell in natural play, as by one a move, and so reward doing nothing."""
         found = []
         for each in self._named:
             natural = {trial: values for trial, values in each.series.items() if not trial.forced}

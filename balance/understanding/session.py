@@ -241,6 +241,12 @@ class Session:
         )
         return is_spared or self._has_advanced(stopped_at)
 
+    def _has_kept_lives(self, stopped_at: float) -> bool:
+        """Return whether the player has lives to spare, and no count of them changed around a stop."""
+        changed_at = max((*self._fell_at.values(), *self._rose_at.values()), default=-math.inf)
+        has_spare = any((lives or 0) > 1 for lives in self._lives.values())
+        return has_spare and changed_at < stopped_at - _RECENT_MS
+
     def _resumes(self) -> bool:
         """Run on through a halt in gameplay; return whether the same game resumes, as after a lost life."""
         run, stopped_at = self.run, self.run.frame.now
@@ -256,7 +262,8 @@ class Session:
             is_marked |= not run.frame.blocks.isdisjoint(self._ending.final)
             if frames and not (is_resetting or is_marked or run.frame.is_finished) and self._is_playing():
                 is_brief = frames < _SKIPPED_FRAMES or waited < _JUST_NOW_MS
-                is_unaided = is_a_pause or (not was_pressed and (bool(self._resets) or is_brief))
+                would_show = bool(self._resets) or self._has_kept_lives(stopped_at)  # if it were a new game
+                is_unaided = is_a_pause or (not was_pressed and (would_show or is_brief))
                 return self._take_up_play(stopped_at, is_unaided, was_reset, said)
             is_loading = self._has_advanced(stopped_at) and not words.outcomes(
                 run.frame.texts, self._usual_texts

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from balance.hosts import keys
+from balance.hosts.code import BlockFacts
 from balance.hosts.keys import DIRECTIONS
 from balance.understanding import words
 from balance.understanding.controls.actions import ACROSS, MODIFIERS, MOVING_KEYS, UP_AND_DOWN, Controls
@@ -139,6 +140,8 @@ def _why_handler_is_not_play(outline: Outline, key: str, handlers: list[str]) ->
     blocks = [outline.facts[block] for name in handlers for block in outline.body(name)]
     if any(words.CHEAT(text) for block in blocks for text in (block.header, block.comments, *block.code)):
         return "key_cheats"
+    if handlers and all(_is_a_code(outline.facts[name]) for name in handlers):
+        return "key_cheats"
     makes_enemy = any(
         call[:1].isupper() and words.OTHER_SIDE(call) for block in blocks for call in block.calls
     )
@@ -158,6 +161,12 @@ def _why_handler_is_not_play(outline: Outline, key: str, handlers: list[str]) ->
     if outline.copies_setup(handlers) and not any(change.sign < 0 for change in changes):
         return "key_cheats"  # as a key for one more ball does
     return "key_is_not_play" if outline.is_not_play(handlers) else ""
+
+
+def _is_a_code(block: BlockFacts) -> bool:
+    """Return whether a branch needs three or more keys to be held at once."""
+    needed = [test for test in block.holds if not test.startswith("not ") and " or " not in test]
+    return len(needed) >= len(block.keys) >= 3 and block.keys.isdisjoint(DIRECTIONS)
 
 
 def add_late_keys(

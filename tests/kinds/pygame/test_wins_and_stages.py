@@ -240,3 +240,32 @@ def test_a_move_that_is_shown_by_its_own_loop_is_no_ending(understood):
 def test_survival_is_not_taken_for_the_aim_if_doing_nothing_is_safe(loaded):
     frame = "age = 0\nif player.colliderect((0, 170, 20, 20)):\n    say('Game over')\n    return"
     assert "score" in loaded(first_score="", gain="pass", frame=frame, death="pass").questions
+
+
+def test_a_wordless_passage_that_costs_no_life_is_not_the_end(understood):
+    door = (
+        "if frames == DOOR:\n    for _ in range(90):\n        pygame.display.flip()\n        clock.tick(60)"
+    )
+    script = understood(
+        top="DOOR = 500",
+        setup="lives = 2",
+        gain="score += frames > 50",
+        frame=door,
+        death="lives, age = lives - 1, 0\nif lives == 0:\n    say('Game over')\n    return",
+    )
+    assert script.score({"DOOR": 30}) == script.score() == 14
+
+
+def test_points_that_are_spent_are_not_the_score(understood):
+    buy = "if event.type == pygame.KEYDOWN and event.key == pygame.K_SPACE and points >= 5:\n"
+    script = understood(
+        first_score="points, kills = 20, 0",
+        event=buy + "    points -= 5\n    player.height += 1",
+        gain="points += 2\nkills += 1",
+    )
+    assert script.score() == 9
+
+
+def test_a_score_that_only_falls_in_play_is_asked_about(loaded):
+    win = "if player.x > 900:\n    score += 50\n    say('You win!')\n    time.sleep(1)\n    return"
+    assert "score" in loaded(first_score="score = 100", gain="score -= 1", frame=win).questions
