@@ -1,4 +1,4 @@
-"""The values that a review recommends for each preset, and the targets for which it has none."""
+"""The parameter values recommended for each difficulty preset, and the targets that no values could meet."""
 
 import math
 from collections.abc import Sequence
@@ -47,7 +47,7 @@ class Unmet(NamedTuple):
 
 
 class Edit(NamedTuple):
-    """A line of the user's files, and what it should become."""
+    """A suggested change to one line of the user's files, which would apply a preset's values."""
 
     preset: str
     place: str  # its file and line

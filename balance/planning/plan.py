@@ -50,8 +50,8 @@ class Scenario:
     def agent_finder(self, limits_change: bool = False) -> lookup.AgentFinder:
         """Return an object that loads or trains agents, by name, for this game and these players.
 
-        `limits_change` says that a reflex such as reaction time is set or swept, so agents must cope with
-        that.
+        `limits_change` says that a human limit such as reaction time is set or swept, so agents must cope
+        with it.
         """
         request, fixed = self.request, limits.of_game(self.fixed)
         options = request.allow_pickle, self.players, fixed, request.minutes, request.workers

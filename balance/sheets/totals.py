@@ -1,9 +1,9 @@
 """Finding the rows of a playtest table that are totals, means or other statistics, rather than games.
 
-A label alone is no proof, since a tester may be called Max. A number alone is none either, since one game may
-happen to score the average. So labels and blank cells only propose rows, and arithmetic decides. Rows are
+A label alone is no proof, since a tester may be called Max. Nor is a number alone, since one game may happen
+to score the average. So labels and blank cells only make rows suspect, and arithmetic decides. Rows are
 totals if they form a series: one statistic for every group of games, such as each tester's or the whole
-table. A row with nothing to mark it out counts only if it is a sum.
+table. A row that looks like any other is taken for a total only if it is a sum.
 """
 
 import itertools
@@ -40,7 +40,7 @@ Verdict = Literal["total_rows", "possible_totals", "taken_as_games"]
 
 
 class _Mark(NamedTuple):
-    """Why a row is suspected of being a total. Rows with the same mark are judged together."""
+    """A reason to suspect a row of being a total, such as its label. Rows sharing one are judged as a set."""
 
     # A "name" is blank or may be a tester's. A "note" is a label in a spare column, or beside a name.
     cause: Literal["name", "note", "fraction", "no value", "clear label"]
@@ -48,12 +48,12 @@ class _Mark(NamedTuple):
 
     @property
     def is_weak(self) -> bool:
-        """Whether real games often have this mark too."""
+        """Whether this reason for suspicion often applies to rows of real games too."""
         return self.cause in ("name", "note", "fraction")
 
     @property
     def statistics(self) -> frozenset[str]:
-        """The statistics that such a row may hold."""
+        """The statistics, such as `sum` or `mean`, that a row suspected for this reason may hold."""
         if self.label and "any" not in self.label.statistics:
             return self.label.statistics
         return _FRACTIONAL if self.cause == "fraction" else _ANY
@@ -62,10 +62,10 @@ class _Mark(NamedTuple):
 def find(
     rows: Rows, scores: np.ndarray, names: list[int], numbers: list[int], certain: list[bool]
 ) -> dict[int, Verdict]:
-    """Return a verdict on each row that is a total or may be one, by its index.
+    """Return a verdict on each row that is a total or may be one, by the row's index.
 
-    `scores` is NaN where a row has none. `names` and `numbers` index the key columns, which say who played
-    and at which values. A row that is `certain` is never a total.
+    `scores` is NaN for a row with no score. `names` and `numbers` are the indexes of the columns that say who
+    played and at which parameter values. A row that is `certain` is never a total.
     """
     if all(certain):
         return {}
@@ -86,7 +86,10 @@ def find(
 def _marks(
     rows: Rows, scores: np.ndarray, names: list[int], numbers: list[int], certain: list[bool]
 ) -> tuple[dict[_Mark, list[int]], dict[int, Verdict]]:
-    """Return the suspected rows by their strongest mark, and the verdicts that need no arithmetic."""
+    """Group the rows that may be totals by the main reason for suspicion, such as a label or a blank cell.
+
+    Also returns verdicts on the rows that are plainly totals, with no need to check their arithmetic.
+    """
     keys, label = [*names, *numbers], cache(total_labels.label)
     plain = [row for row in rows if not any(found and found.is_clear for found in map(label, row))]
     cells = {row[at] for row in plain for at in keys}
@@ -132,7 +135,7 @@ def _stray_fractions(scores: np.ndarray) -> np.ndarray:
 
 
 class _Table:
-    """A table's scores, and which of its rows are games so far. It fills in `verdicts` on the marked rows."""
+    """Checks by arithmetic which of the suspected rows in `marks` are totals, and fills in `verdicts`."""
 
     def __init__(
         self,
@@ -157,7 +160,7 @@ class _Table:
         self._groupings = [(ids, np.argsort(ids, kind="stable")) for ids in distinct.values()]
 
     def judge_all(self) -> None:
-        """Judge every mark's rows. It goes from the top down, since totals include the games above them."""
+        """Give verdicts on all suspected rows, top down, since totals include the games above them."""
         marks = sorted(self._marks, key=lambda mark: self._marks[mark][-1])
         weak = [mark for mark in marks if mark.is_weak]
         # A first guess: a row is a game if the next has the same tester and values, and no label in a note.
@@ -174,7 +177,7 @@ class _Table:
                 self.is_game[at] = self._verdicts.get(at) != "total_rows" and not np.isnan(self._scores[at])
 
     def _judge(self, mark: _Mark, rows: np.ndarray) -> dict[int, Verdict]:
-        """Return verdicts on those of one mark's rows that are totals or may be."""
+        """Return verdicts on those of `rows`, all suspected for the reason `mark`, that may be totals."""
 
         def games(without: np.ndarray) -> Iterator[np.ndarray]:
             is_game = self.is_game.copy()
@@ -215,9 +218,10 @@ class _Table:
         return {}
 
     def _proposals(self, mark: _Mark, rows: np.ndarray) -> Iterator[np.ndarray]:
-        """Yield the parts of a mark's rows that may be a series, since games may have the same mark.
+        """Yield subsets of the suspected `rows` that may be the totals, since the rest may be real games.
 
-        They are all the rows; those where subtotals would stand, with any footer; and the table's last few.
+        The subsets are: all the rows; those where subtotals would stand, with any footer; and the table's
+        last few.
         """
         yield rows
         if mark.label and not mark.label.is_whole:
@@ -239,7 +243,8 @@ class _Table:
     def _matcher(self, mark: _Mark, rows: np.ndarray) -> Callable[[np.ndarray, str], np.ndarray]:
         """Return a function that says which of the `rows` hold a statistic of a group of games.
 
-        A row with a weak mark must also stand right beneath that group, or at the bottom of the table.
+        If `mark` is only weak evidence, a row must also be right beneath that group, or at the bottom of the
+        table.
         """
         values = self._scores[rows]
         # A sheet shows a mean rounded, and under a label it may be rounded to a whole number.
@@ -296,13 +301,13 @@ class _Table:
         return holds
 
     def _chance(self, mark: _Mark, rows: np.ndarray, is_game: np.ndarray) -> float:
-        """Return about how likely it is that real games would have had just the scores of this series."""
+        """Estimate the probability that real games would have had the scores in `rows` by coincidence."""
         counts, total = Counter(self._scores[is_game].tolist()), is_game.sum() + 1
         shares = [(counts[score] + 1) / total for score in self._scores[rows].tolist()]
         return len(mark.statistics) * float(np.prod(shares))
 
     def _weigh(self, mark: _Mark, chance: float, rows: np.ndarray, is_game: np.ndarray) -> dict[int, Verdict]:
-        """Return verdicts on the rows of a series, given the `chance` that it is a coincidence."""
+        """Return verdicts on `rows` that add up as totals, given the `chance` that this is a coincidence."""
         stands_out = mark.label or not np.isin(self._scores[rows], self._scores[is_game]).all()
         if chance < _SURE_CHANCE or (stands_out and len(rows) == len(self._marks[mark])):
             return dict.fromkeys(rows.tolist(), "total_rows")

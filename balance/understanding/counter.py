@@ -1,4 +1,4 @@
-"""One number that a game keeps, and how it changed in trial play."""
+"""One number that a game keeps, such as its score, and how it changed during test games."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,14 +17,14 @@ _RARE_SHARE = 0.05  # a count of events changes in less than this share of frame
 
 @dataclass(frozen=True, eq=False)
 class Counter:
-    """An expression for a number that a game keeps, with its value in each frame of play of some trials."""
+    """A number that a game keeps: an expression that reads it, and its values, by test game and frame."""
 
     expression: str
     series: dict[Trial, np.ndarray]
 
     @property
     def name(self) -> str:
-        """The last name in the expression."""
+        """The last name in the expression: `score` for `game.player.score`."""
         return last_name(self.expression)
 
     @cached_property
@@ -49,7 +49,7 @@ class Counter:
 
     @cached_property
     def first(self) -> float:
-        """The lowest value at the start of any trial."""
+        """The lowest value that the number starts with in any test game."""
         return float(min((values[0] for values in self._known), default=np.nan))
 
     @property

@@ -1,4 +1,4 @@
-"""Finding the numbers that a game keeps: its score, its stage and its lives."""
+"""Finding which of a game's variables and on-screen numbers hold its score, its level and its lives."""
 
 import re
 from functools import cached_property
@@ -20,9 +20,9 @@ _SIDE = words.Words(r"left|right|[lrab012]|one|two|top|bottom|red|blue|[xo]")
 
 
 class Counters:
-    """The watched variables and the drawn numbers of some trials, and which of them mean what.
+    """The variables and on-screen numbers recorded in test games, with guesses at which is the score, etc.
 
-    `lengths` gives the frames of each trial that count. The first trial is an idle one.
+    `lengths` says how many frames of each test game to use. The first game must be one with no input.
     """
 
     def __init__(self, trials: Trials, lengths: dict[Trial, int], outline: Outline, flags: set[str]) -> None:
@@ -36,7 +36,7 @@ class Counters:
 
     @cached_property
     def _drawn(self) -> dict[str, Counter]:
-        """The numbers that are shown as play begins, by a label such as `Coins`."""
+        """The numbers shown on screen as play begins, keyed by their labels, such as `Coins`."""
         in_play = (trial.frames[: max(length - 2, 1)] for trial, length in self._lengths.items())
         opening = (frame for frames in in_play for frame in frames[:_OPENING_FRAMES])
         strings = {string for texts in {frame.texts for frame in opening} for string, *_ in texts}
@@ -53,13 +53,13 @@ class Counters:
         return drawn
 
     def _is_changed(self, counter: Counter, sign: int) -> bool:
-        """Return whether code that no key runs adds to a variable, or subtracts from it if `sign` is -1."""
+        """Return whether the source adds to a variable (subtracts, if `sign` is -1) outside key handlers."""
         outline = self._outline
         blocks = (name for name, change in outline.changes_of(counter.name) if change.sign == sign)
         return any(outline.is_used(name) and not outline.facts[name].keys for name in blocks)
 
     def _can_rise(self, counter: Counter) -> bool:
-        """Return whether a count rose in trial play, or the source suggests that it can."""
+        """Return whether a number rose in the test games, or the source suggests that it can."""
         changes = [change for _, change in self._outline.changes_of(counter.name)]
         is_computed = any(not (change.is_constant or change.sign) for change in changes)
         is_told = not self._outline.facts or counter.expression.endswith("()")
@@ -71,12 +71,12 @@ class Counters:
         return counter.is_shown or self._outline.is_displayed(counter.name)
 
     def never_lowered(self, counter: Counter) -> bool:
-        """Return whether a count only ever rises, both in trial play and in the source."""
+        """Return whether a number never falls, except by a reset, in the test games or in the source."""
         return counter.only_rises and not self._is_changed(counter, -1)
 
     @cached_property
     def _named(self) -> list[Counter]:
-        """The variables that are named as a score and can rise, including an opponent's."""
+        """The variables with a name like `score` that can rise, including an opponent's."""
         named = [
             each for each in self.variables if words.SCORE(each.name) and not words.NOT_THE_COUNT(each.name)
         ]
@@ -88,7 +88,7 @@ class Counters:
 
     @cached_property
     def points(self) -> Counter | None:
-        """The variable or drawn number that is called the score, if there is one."""
+        """The variable or on-screen number that is named or labelled as the player's score, if any."""
         labelled = [
             n for label, n in self._drawn.items() if words.SCORE(label) and not words.OTHER_SIDE(label)
         ]
@@ -106,7 +106,7 @@ class Counters:
         return best if best.rises and best.is_shown else labelled[0]
 
     def _is_money(self, counter: Counter) -> bool:
-        """Return whether points are given at the start, and spent when there are enough of them."""
+        """Return whether a number acts as money: the player starts with some, and must have enough to pay."""
         outline = self._outline
         lowering = (outline.branch_of(name) for name, c in outline.changes_of(counter.name) if c.sign < 0)
         affords = re.compile(rf"\b{re.escape(counter.name)}\b( - .+ >=? 0| >= [^01])")
@@ -115,7 +115,7 @@ class Counters:
 
     @cached_property
     def countdowns(self) -> list[Counter]:
-        """The scores that only fell in natural play, as by one a move, and so reward doing nothing."""
+        """The variables named like a score that only fell in ordinary play, and so would reward idling."""
         found = []
         for each in self._named:
             natural = {trial: values for trial, values in each.series.items() if not trial.forced}
@@ -131,7 +131,10 @@ class Counters:
         )
 
     def _own_side(self, best: Counter, named: list[Counter]) -> Counter:
-        """Return the player's score of a pair like `left_score` and `right_score`: the lower when idle."""
+        """Return the player's score out of a pair like `left_score` and `right_score`, one being `best`.
+
+        A name like `player` decides. Otherwise it is the one that stays lower when nothing is pressed.
+        """
         idle = next(iter(self._lengths))
 
         def order(side: Counter) -> tuple[bool, float, bool]:
@@ -157,7 +160,7 @@ class Counters:
 
     @cached_property
     def _rising(self) -> list[Counter]:
-        """The variables that start low and only rise all game, and are not named as anything but a count."""
+        """The variables that start low and only rise, except those named as a timer, level, position, etc."""
         found = []
         for each in (each for each in self.own if not words.NOT_EARNED(each.name)):
             is_other = any(
@@ -195,7 +198,7 @@ class Counters:
 
     @cached_property
     def unexplained(self) -> list[Counter]:
-        """The counts that are never shown, and rise now and then only when the game is played."""
+        """The variables that might be a hidden score: never shown, but raised now and then by the player."""
         return [
             each
             for each in self._rising
@@ -203,11 +206,11 @@ class Counters:
         ]
 
     def needs_play(self, count: Counter) -> bool:
-        """Return whether a count rose, and is the player's own doing."""
+        """Return whether a number rose in the test games, and did so through what the player achieved."""
         return count.rises and self.is_own_doing(count)
 
     def is_own_doing(self, count: Counter) -> bool:
-        """Return whether a count rises neither in idle play nor merely because something was pressed."""
+        """Return whether a number must be earned: it neither rises with no input nor counts key presses."""
         outline = self._outline
         adding = (
             outline.facts[outline.branch_of(name)]
@@ -245,7 +248,7 @@ class Counters:
 
     @cached_property
     def stage(self) -> Counter | None:
-        """The number of the level or wave, if the game has one that can rise."""
+        """The variable or on-screen number that holds the current level or wave, if there is one."""
         named = [
             each for each in self.own if words.STAGE(each.name) and words.STAGE_COUNTER.are_all_of(each.name)
         ]
@@ -258,7 +261,7 @@ class Counters:
         return best if best and (best.rises or not drawn) else next(iter(drawn), None)
 
     def _is_computed(self, counter: Counter) -> bool:
-        """Return whether the source seems to work a stage out from other numbers, as in `score // 10`."""
+        """Return whether the source seems to compute this level counter from others, as in `score // 10`."""
         computed = [
             change.value for _, change in self._outline.changes_of(counter.name) if not change.is_constant
         ]
@@ -267,7 +270,7 @@ class Counters:
         )
 
     def lives(self, taken: list[Counter | None]) -> list[str]:
-        """Return expressions that fall when a life is lost, leaving out the counts in `taken`."""
+        """Return expressions whose value falls when a life is lost. The counters in `taken` are skipped."""
         found, outline, names = [], self._outline, {each.name for each in taken if each}
         free = (each for each in self.own if each.name not in names and not words.NOT_THE_COUNT(each.name))
         for each in free:
@@ -324,7 +327,7 @@ class Counters:
 
 
 def _is_players(counter: Counter) -> bool:
-    """Return whether a count is the player's, as `enemies_killed` is and `enemy.health` is not."""
+    """Return whether a variable is about the player, as `enemies_killed` is and `enemy.health` is not."""
     holder = counter.expression.rpartition(".")[0]
     is_of_victims = words.OVERCOME(counter.name) and not words.OTHER_SIDE(holder)
     return is_of_victims or not words.OTHER_SIDE(counter.expression)

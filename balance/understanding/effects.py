@@ -44,7 +44,7 @@ class _Moment(NamedTuple):
 
 
 class _Replays:
-    """Plays games with seeded random input and chosen values, and counts the work that they take."""
+    """Plays games with seeded random input and changed numbers, and adds up their CPU cost in `work`."""
 
     def __init__(self, host: Host, rules: Rules, numbers: Sequence[Number]) -> None:
         self._host, self._rules = host, rules
@@ -54,7 +54,10 @@ class _Replays:
         self.work = 0.0
 
     def play(self, seed: int, changes: Mapping[str, Any]) -> Generator[_Moment, None, None]:
-        """Yield the moments of one game, to its end. An error in the game is raised here."""
+        """Play one game with `changes` to its numbers, and yield a summary of each frame.
+
+        An error in the game is raised here.
+        """
         rules = self._rules
         self.work += _START_WORK
         launch = replace(self._launch, seed=seed, values={**self._usual, **changes})
@@ -78,10 +81,10 @@ class _Replays:
 
 
 def ranked_by_effect(host: Host, rules: Rules, numbers: list[Number]) -> list[Number]:
-    """Return a game's numbers in a new order, after trying the likeliest of them in play.
+    """Return the numbers in a game's source, reordered after changing each promising one in a test game.
 
-    Those that were tried get an `effect`, and a weight to match. No effect in so short a game counts only
-    against a number that `shows_at_once`, and no number is taken off the list.
+    Those that were tried get an `effect` and an adjusted weight. Since the test is short, having no effect
+    lowers a number's weight only if the number is flagged `shows_at_once`. No number is dropped.
     """
     can_show = (each for each in numbers if each.is_reached and each.value and not each.is_derived)
     candidates = [each for each in can_show if each.weight > UNLISTED][:_MOST_TRIED]
@@ -104,7 +107,10 @@ def ranked_by_effect(host: Host, rules: Rules, numbers: list[Number]) -> list[Nu
 
 
 def _usual_games(replays: _Replays, rules: Rules) -> dict[int, list[_Moment]]:
-    """Return the moments of the games to compare with, by seed: as many as leave work for enough numbers."""
+    """Play the unchanged game as a baseline, and return each seed's frame summaries.
+
+    It stops early enough to leave most of the CPU budget for the games with changed numbers.
+    """
     games: dict[int, list[_Moment]] = {}
     frames_left, most_work = _SECONDS / rules.frame_seconds, _WORK / _LEAST_TRIED
     for seed in _SEEDS:
@@ -125,7 +131,7 @@ def _usual_games(replays: _Replays, rules: Rules) -> dict[int, list[_Moment]]:
 
 
 def _effect(replays: _Replays, usual: dict[int, list[_Moment]], changes: Mapping[str, Any]) -> str:
-    """Play the usual games again with `changes`, until one shows that play has changed; return the effect."""
+    """Replay the baseline games `usual` with `changes` to the numbers. Return the effect, such as `PLAY`."""
     effect = NOTHING
     for seed, moments in usual.items():
         try:
@@ -140,7 +146,10 @@ def _effect(replays: _Replays, usual: dict[int, list[_Moment]], changes: Mapping
 
 
 def _difference(usual: list[_Moment], changed: Iterator[_Moment]) -> str:
-    """Return the greatest difference between two games, reading no more of `changed` than that needs."""
+    """Compare two games frame by frame, and return how they differ: `OUTCOME`, `PLAY`, `LOOKS` or `NOTHING`.
+
+    It stops reading `changed` once the answer is known.
+    """
     found, until = NOTHING, math.inf
     before: dict[Any, tuple[float, float]] = {}
     for old, new in zip(usual, changed, strict=False):
@@ -159,7 +168,7 @@ def _difference(usual: list[_Moment], changed: Iterator[_Moment]) -> str:
 
 
 def _shifts(old: _Moment, new: _Moment) -> dict[Any, tuple[float, float]]:
-    """Return how far each call's things are from their usual places, by the call and their number."""
+    """Return how far the drawn things moved from `old` to `new`, keyed by (drawing call, count of things)."""
     return {
         (call, old.counts[call]): (round(new.places[call][0] - x), round(new.places[call][1] - y))
         for call, (x, y) in old.places.items()
@@ -183,7 +192,7 @@ def _moment(frame: Frame, session: Session) -> _Moment:
 
 
 def _random_actions(rules: Rules, seed: int) -> Iterator[keys.Action]:
-    """Yield a random action for each frame. A change to the game's clock leaves them as they are."""
+    """Yield a random action for each frame. They go by frame count, so a changed game speed gets the same."""
     generator, actions = random.Random(seed), list(map(keys.action, rules.actions or (keys.NOTHING,)))
     while True:
         generator.shuffle(actions)  # each in turn, so that a short game tries them all
@@ -193,9 +202,9 @@ def _random_actions(rules: Rules, seed: int) -> Iterator[keys.Action]:
 
 
 def _other_values(value: Any) -> tuple[Any, ...]:
-    """Return the values to try in place of a number, in turn until one does not break the game.
+    """Return values to try in place of `value`. The second is a fallback, in case the first breaks the game.
 
-    About half comes first, since a lower limit or interval is reached sooner.
+    About half the value comes first, since a lower limit or interval shows its effect earlier in a game.
     """
     if isinstance(value, bool):
         return (not value,)

@@ -1,4 +1,4 @@
-"""Gathering the evidence on a game's score and endings: long trials, probes, and where play stops in them."""
+"""Playing the test games from which a game's score and endings are worked out."""
 
 from dataclasses import dataclass
 
@@ -21,7 +21,7 @@ _NOT_PLACE = words.Words(r"vel\w*|speed|dir\w*|change|acc\w*|move\w*|d|last|prev
 
 @dataclass
 class Evidence:
-    """The trials from which a game's score and endings are worked out."""
+    """The recorded test games from which a game's score and endings are worked out."""
 
     trials: Trials
     outline: Outline
@@ -33,26 +33,29 @@ class Evidence:
 
     @property
     def games(self) -> list[list[Frame]]:
-        """The frames of each natural trial, up to its first stop."""
+        """The frames of each test game with no forced branch, up to where play first halts."""
         return [trial.frames[: self.stops.first_stop(trial)] for trial in self.natural]
 
     def lengths(self, more: int = 0) -> dict[Trial, int]:
-        """Return each trial's number of frames before its first stop, plus `more` if it has them."""
+        """Return each test game's number of frames before play first halts, plus up to `more` after that."""
         played = [*self.natural, *(probe.trial for probe in self.probes)]
         return {trial: min(self.stops.first_stop(trial) + more, len(trial.frames)) for trial in played}
 
     def counters(self) -> Counters:
-        """Return the game's numbers, with their values up to the start of each trial's first stop."""
+        """Return the game's variables and on-screen numbers, with their values until play first halts."""
         return Counters(self.trials, self.lengths(more=2), self.outline, {*self.flags, *self.position})
 
 
 def outline_of(screen: Screen, core: frozenset[str]) -> Outline:
-    """Return the outline of all the source that has been loaded, for a game whose play always runs `core`."""
+    """Return an `Outline` of the game's loaded source. `core` names the code that runs in every frame."""
     return Outline(screen.trials.code.blocks, core, all_blocks([*screen.idle.opening, screen.idle.frames[0]]))
 
 
 def gather(screen: Screen, controls: Controls, named: list[str], recorded: Trial | None) -> Evidence:
-    """Play long trials and probes. `named` has more expressions to watch; `recorded` is a person's game."""
+    """Play long test games, then short ones that each force a branch of code, and return them all.
+
+    `named` has extra expressions whose values to record. `recorded` is a game that a person played.
+    """
     trials = screen.trials
     variables = trials.inspect_start(all_variables).inspected or {}
     later = trials.play(at_random(trials.rules.actions, 0, 0.5), inspect=all_variables).inspected or {}
@@ -93,7 +96,7 @@ def _position_variables(screen: Screen, controls: Controls) -> list[str]:
 
 
 def _play_long(screen: Screen, controls: Controls, is_longer: bool = False) -> list[Trial]:
-    """Return the natural trials that got as far as play. Raises InputError if the game always fails."""
+    """Play long test games, and return those that reached gameplay. Raises InputError if all of them fail."""
     trials = screen.trials
     taps = tuple(
         key for key in ("space", "return") if key in controls.undecided and key in trials.keys_to_try()
@@ -110,7 +113,10 @@ def _play_long(screen: Screen, controls: Controls, is_longer: bool = False) -> l
 
 
 def _worth_forcing(numbers: Counters) -> set[str]:
-    """Return the last names of the counts whose changes are worth forcing, since play may not show them."""
+    """Return the names of the level, lives and score variables, so that code changing them can be forced.
+
+    The score is left out if it already rose in ordinary play.
+    """
     has_scored = numbers.points is not None and numbers.points.rises
     kinds = (words.STAGE, words.LIVES) if has_scored else (words.STAGE, words.LIVES, words.SCORE)
     named = {each.name for each in numbers.own if any(kind(each.name) for kind in kinds)}

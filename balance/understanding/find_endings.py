@@ -1,4 +1,4 @@
-"""Finding the rules by which an episode ends, is won, and goes on past a lost life or a stage."""
+"""Finding when a game is over, when it is won, and when it only pauses for a lost life or a new level."""
 
 from balance.understanding import given
 from balance.understanding.ending.assembly import Endings
@@ -12,7 +12,10 @@ from balance.understanding.trials import all_blocks, steady_blocks
 
 
 def find_endings(screen: Screen, evidence: Evidence, counts: Counts) -> Endings:
-    """Set the rules' `ending`, `won` and `stage`, and return what was found on the way."""
+    """Work out how the game ends, and set `ending`, `won` and `stage` in `evidence.trials.rules`.
+
+    Returns the detailed findings, such as which branches of code end the game.
+    """
     trials, spec, points = evidence.trials, evidence.trials.project.spec, counts.points
     title = _title_blocks(screen)
     known = {

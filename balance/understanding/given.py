@@ -1,4 +1,4 @@
-"""Checking the expressions that a user gives in place of a guess."""
+"""Checking the expressions that a user gives for a game's score, level or ending, which override guesses."""
 
 from balance.errors import InputError, pick, shorten
 from balance.hosts import expressions
@@ -11,7 +11,10 @@ from balance.understanding.words import last_name
 
 
 def checked_expressions(trials: Trials) -> str | None:
-    """Raise InputError unless each of the user's expressions can be read. Return their score, if any."""
+    """Check that the user's expressions can be evaluated, and return the one for the score, if any.
+
+    Raises InputError for one that cannot.
+    """
     for key in ("over", "won", "stage"):
         if expression := getattr(trials.project.spec, key):
             _require_readable(trials, key, expression)
@@ -27,7 +30,10 @@ def checked_expressions(trials: Trials) -> str | None:
 
 
 def counter_of(trials: Trials, expression: str, lengths: dict[Trial, int]) -> Counter | None:
-    """Return an expression's values in the first `lengths` frames of trials; None if it was not watched."""
+    """Return an expression's recorded values as a `Counter`; None if the test games did not record it.
+
+    `lengths` says how many frames of each test game to use.
+    """
     if expression not in trials.watched:
         return None
     column = trials.watched.index(expression)
@@ -35,7 +41,7 @@ def counter_of(trials: Trials, expression: str, lengths: dict[Trial, int]) -> Co
 
 
 def name_blocks(trials: Trials) -> None:
-    """Find the blocks that each `ran("...")` of the rules names, and save them there."""
+    """Find the code that each `ran("...")` in the win and end conditions refers to; save it in the rules."""
     rules, code, found = trials.rules, trials.code, {}
     conditions = filter(None, (rules.over, rules.won))
     for named in (named for condition in conditions for named in expressions.code_named_in(condition)):

@@ -40,7 +40,7 @@ def guess(host: Host) -> Guesses:
 
 
 def _opened(host: Host) -> Trials:
-    """Return the trials of a game whose folder and window size have been found."""
+    """Launch the game to find its folder and window size, and return a `Trials` for playing test games."""
     spec = host.project.spec
     trials = Trials(host, Rules(draws=bool(spec.draw) or spec.observation == "pixels"))
     open_window(trials)
@@ -49,7 +49,10 @@ def _opened(host: Host) -> Trials:
 
 
 def _guess_after_edit(host: Host, recording: Recording) -> Guesses:
-    """Understand a game that no longer plays as recorded, keeping what the recording settled if it fits."""
+    """Guess the rules of a game that has been edited, so that the user's recording no longer replays.
+
+    The start, actions and score learnt from that recording are kept if they still work.
+    """
     spec = host.project.spec
     facts = {
         key: value for key, value in recording.facts.items() if key in _SETTLED and getattr(spec, key) is None
@@ -86,7 +89,10 @@ def _guesses(trials: Trials, proposal: Proposal, recorded: Recorded | None) -> G
 
 
 def _best_proposal(trials: Trials, recorded: Recorded | None) -> Proposal:
-    """Return the proposal for the first screen that proves to be the game; else the likeliest, and ask."""
+    """Guess the rules on each candidate screen, and return the guess for the first that is gameplay.
+
+    If no screen proves to be, return the likeliest guess, with a question for the user.
+    """
     child.say_phase("Finding the way past its menus")
     is_given, tried = trials.project.spec.start is not None or recorded is not None, list[Proposal]()
     for screen in itertools.islice(_screens(trials, recorded), _MOST_PROPOSALS):
@@ -110,7 +116,7 @@ def _best_proposal(trials: Trials, recorded: Recorded | None) -> Proposal:
 
 
 def _screens(trials: Trials, recorded: Recorded | None) -> Iterator[Screen]:
-    """Yield the screens to try. Raises InputError if the game ends at once on every one of them."""
+    """Yield the screens that may be gameplay. Raises InputError if the game exits at once on them all."""
     given, project = trials.project.spec.start, trials.project
     has_yielded = False
     known = [Screen(trials, tuple(given))] if given is not None else [recorded.screen] if recorded else []

@@ -21,7 +21,7 @@ _SMALLEST_BUTTON = 10  # pixels
 
 
 def click_on(box: Box) -> str:
-    """Return the step that clicks the middle of a box."""
+    """Return the action that clicks the middle of a box, such as `click 120 80`."""
     x, y, width, height = box
     return f"click {max(x + width / 2, 0):.0f} {max(y + height / 2, 0):.0f}"
 
@@ -54,7 +54,7 @@ def _named_keys(texts: Iterable[Text]) -> Iterator[str]:
 
 
 def ways_on(texts: Sequence[Text]) -> list[str]:
-    """Return the keys that a screen's texts name for going on, then clicks on texts such as `Play`."""
+    """Return presses that may get past a menu: keys that its texts name, then clicks on texts like `Play`."""
     offers = [text for text in _offers(texts) if not words.AGAIN(text[0])]
     clauses = [
         (part, *text[1:]) for text in texts if words.PRESS(text[0]) for part in _CLAUSE_END.split(text[0])
@@ -64,7 +64,7 @@ def ways_on(texts: Sequence[Text]) -> list[str]:
 
 
 def clicks(frame: Frame) -> list[str]:
-    """Return a click on each thing that may be a button, but for those that say they lead away from play."""
+    """Return a click action for each thing that may be a button, except buttons like `Quit` or `Options`."""
     width, height = frame.size
     pictures = [thing for thing in dict.fromkeys(frame.things) if thing.colour]
     sites = {thing.site for thing in pictures}
@@ -86,7 +86,7 @@ def clicks(frame: Frame) -> list[str]:
 
 
 def _subject(site: str) -> str:
-    """Return the part of a drawing call's site that says what is drawn."""
+    """Return the `what` part of a drawing call's identifier, which is `file|function|what|occurrence`."""
     return site.split("|")[2] if site.count("|") == 3 else site
 
 

@@ -1,4 +1,4 @@
-"""Following calls and conditions through a game's source, to find the branches at which a game may turn."""
+"""Following calls and conditions in a game's source, to find branches that may end a game, life or level."""
 
 import re
 from collections import defaultdict
@@ -18,7 +18,10 @@ _ALSO_PLAY = words.Words(r"reset \w+|load|back|close|home|save|controls")  # as 
 
 
 class Outline:
-    """What a game's source says of its blocks. `setup` has the blocks that ran before play began."""
+    """Answers questions about a game's source, divided into blocks: runs of statements that execute together.
+
+    `core` names the blocks that run in every frame of play, and `setup` those that ran before play began.
+    """
 
     def __init__(self, facts: dict[str, BlockFacts], core: frozenset[str], setup: frozenset[str]) -> None:
         self.facts, self._core = facts, core
@@ -43,7 +46,7 @@ class Outline:
         self._find_gates()
 
     def _body(self, name: str) -> tuple[str, ...]:
-        """Return a block, and the blocks within it that run on no further condition."""
+        """Return the code block `name`, and the blocks nested in it that are behind no further `if`."""
         plain = (
             child
             for child in self._children[name]
@@ -52,7 +55,7 @@ class Outline:
         return (name, *(block for child in plain for block in self.body(child)))
 
     def _reach(self, name: str, depth: int = _DEPTH) -> tuple[BlockFacts, ...]:
-        """Return the facts of a block's body, and of the bodies of the functions that it calls."""
+        """Return the facts of the code that the block `name` always runs, following calls `depth` deep."""
         found = [self.facts[block] for block in self.body(name)]
         for call in sorted({call for block in found for call in block.calls} if depth else ()):
             bodies = [body for body in self._bodies.get(call, ()) if body not in self._core]
@@ -61,7 +64,7 @@ class Outline:
         return tuple(found)
 
     def all_within(self, name: str) -> set[str]:
-        """Return every block that may run within this one, or within the functions that it calls."""
+        """Return every code block nested in the block `name`, or in the functions that it calls."""
         found, waiting = set(), [name]
         while waiting:
             if (block := waiting.pop()) not in found:
@@ -71,39 +74,39 @@ class Outline:
         return found
 
     def ancestors(self, name: str) -> Iterator[str]:
-        """Yield the blocks that contain this one, the innermost first."""
+        """Yield the code blocks that enclose the block `name`, the innermost first."""
         while (parent := self.facts[name].parent) is not None:
             yield (name := parent)
 
     def outermost(self, names: Collection[str]) -> list[str]:
-        """Return the blocks in `names` that are within none of the others, the longest first."""
+        """Return the code blocks in `names` that are not nested in another of them, the longest first."""
         among = set(names)
         outermost = [name for name in among if among.isdisjoint(self.ancestors(name))]
         return sorted(outermost, key=lambda name: (-self.facts[name].lines, name))
 
     def branch_of(self, name: str) -> str:
-        """Return the first block of the innermost branch around a block, or else the block itself."""
+        """Return the code block that starts the innermost branch around `name`; `name` if it is in none."""
         return next((block for block in (name, *self.ancestors(name)) if self.facts[block].holds), name)
 
     def is_used(self, name: str) -> bool:
-        """Return whether the source, or an engine as with `on_key_down`, calls the function of a block."""
+        """Return whether the function around a code block is ever mentioned, or is a hook like `update`."""
         function = self.facts[name].function
         return (
             not function or function in self._mentioned or function.startswith(("on_", "_", "update", "draw"))
         )
 
     def changes_of(self, variable: str) -> list[tuple[str, Change]]:
-        """Return each block that changes a variable with this last name, and how."""
+        """Return (code block's name, change) for each assignment to a variable or attribute of this name."""
         return self._changes.get(words.spaced(variable), [])
 
     def adding_to(self, kind: words.Words) -> list[str]:
-        """Return the blocks that add 1 to a count whose whole name is of this kind, and that no key runs."""
+        """Return the code blocks, except input handlers, that add 1 to a variable named as in `kind`."""
         changes = (each for name, found in self._changes.items() if kind.are_all_of(name) for each in found)
         adding = (name for name, change in changes if (change.sign, change.value) == (1, "1"))
         return [name for name in adding if self.is_used(name) and not self.facts[name].handles_input]
 
     def is_displayed(self, variable: str) -> bool:
-        """Return whether some statement seems to turn a variable with this last name into text."""
+        """Return whether some statement seems to format a variable or attribute of this name as text."""
         shows = re.compile(rf"(str\(|\{{|format\(|% ?\(?)[^}}]{{0,30}}\b{re.escape(variable)}\b")
         return any(shows.search(code) for block in self.facts.values() for code in block.code)
 
@@ -140,12 +143,12 @@ class Outline:
         )
 
     def can_lose_in(self, name: str) -> bool:
-        """Return whether a block has a branch that ends the game once its lives or health have run out."""
+        """Return whether a code block has a branch that ends the game when lives or health run out."""
         branches = (child for child in self._children[name] if any(map(words.LIVES, self.facts[child].holds)))
         return any(self.says(child) - {"won"} and self.sets_gate(self.reach(child)) for child in branches)
 
     def starts_again(self, name: str) -> bool:
-        """Return whether a block sets the score to 0, or calls a function that set the game up."""
+        """Return whether a code block restarts the game: it zeroes the score, or reruns setup or the loop."""
         reach = self.reach(name)
         calls = {call for block in reach for call in block.calls}
         zeroes = any(
@@ -156,11 +159,11 @@ class Outline:
         return zeroes or not loops.isdisjoint(calls) or any(map(self._does_much, setting_up))
 
     def _does_much(self, function: str) -> bool:
-        """Return whether a function does more than set one thing, as `start_animation` may."""
+        """Return whether a function runs more than one statement, counting the functions that it calls."""
         return any(sum(each.statements for each in self.reach(body)) > 1 for body in self._bodies[function])
 
     def copies_setup(self, blocks: Iterable[str]) -> bool:
-        """Return whether any of the blocks makes one more of a thing that the game was set up with."""
+        """Return whether any of the code blocks creates an object of a class that setup also created."""
         made = {call for name in blocks for each in self.body(name) for call in self.facts[each].calls}
         return any(call[:1].isupper() for call in made & self._setup_functions)
 
@@ -180,7 +183,7 @@ class Outline:
         return said | {kind for kind, matches in kinds.items() if any(map(matches, names))}
 
     def _effect(self, name: str) -> int:
-        """Return how strongly what a branch does suggests that it ends something."""
+        """Return a score for how strongly a branch's statements suggest the end of a game, life or level."""
         block, reach = self.facts[name], self.reach(name)
         leaves = any(self.facts[each].leaves for each in self.body(name))
         reaches_outcome = any(words.outcome(text) for each in reach for text in each.strings)
@@ -195,7 +198,10 @@ class Outline:
         return max(signs) + sum(map(bool, signs)) // 2
 
     def weight(self, name: str, counters: Collection[str] = ()) -> int:
-        """Return how likely a branch is to end a game, a life or a stage, or to change one of `counters`."""
+        """Return a score for how likely a branch is to end a game, life or level, or change `counters`.
+
+        `counters` are names of variables. From `TURNING` up, the branch is worth testing.
+        """
         block = self.facts[name]
         changes = [change for each in self.reach(name) for change in each.changes if change.name in counters]
         may_turn = (
@@ -224,7 +230,7 @@ class Outline:
         return {call for block in setting for call in block.calls} | self.gates
 
     def is_not_play(self, blocks: Iterable[str]) -> bool:
-        """Return whether any of a key's or button's blocks quits, pauses, restarts or changes a setting."""
+        """Return whether any of these code blocks quits, pauses, restarts or changes a setting."""
         for name in blocks:
             body = [self.facts[block] for block in self.body(name)]
             names = [call for block in body for call in block.calls]

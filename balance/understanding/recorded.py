@@ -22,7 +22,7 @@ _LONGEST_START = 100  # steps, as in a spec
 
 @dataclass(frozen=True)
 class Recorded:
-    """A recording that still replays as it was played."""
+    """A person's recorded game that still replays correctly, split at the point where gameplay began."""
 
     trial: Trial  # whose `lead_in` is the input before play, and whose `inputs` are the rest
     screen: Screen  # of play, reached by the person's presses
@@ -70,7 +70,10 @@ def _node_of(trials: Trials, frames: list[Frame], visits: list[tuple[Node, int]]
 
 
 def _play_screen(visits: list[tuple[Node, int]], inputs: list[Input]) -> tuple[Node, int]:
-    """Return the screen on which most happened for longest, and the index of the frame where it began."""
+    """Return the screen likeliest to be gameplay, and the index of the frame at which it began.
+
+    That is the screen that ran the most code, for the longest, with the most input.
+    """
     frames = dict.fromkeys((node for node, _ in visits), 0)
     for node, at in visits:
         frames[node] += 1 + 2 * any(each.held for each in inputs[at : at + _LOOK_EVERY])
@@ -88,7 +91,7 @@ def _only_grew(earlier: Node, later: Node) -> bool:
 
 
 def _steps(inputs: list[Input], times: list[float], pointers: list[tuple[int, int]]) -> Iterator[str]:
-    """Yield a step for each press in a person's input, and for each wait before one."""
+    """Turn a person's input, frame by frame, into steps such as `wait 1.5`, `space` and `click 40 90`."""
     last = times[0]
     for at, (before, now) in enumerate(itertools.pairwise([NO_INPUT, *inputs])):
         if pressed := now.held - before.held:
@@ -102,7 +105,10 @@ def _steps(inputs: list[Input], times: list[float], pointers: list[tuple[int, in
 
 
 def _start(trials: Trials, node: Node, steps: list[str]) -> tuple[str, ...]:
-    """Return a person's presses with no needless waiting. All are kept, since any may make a choice."""
+    """Return a person's `steps` through the menus, with the waits cut if they still reach the screen `node`.
+
+    Every press is kept, since any of them may choose an option.
+    """
     node.seconds = _SHORT_WAIT_SECONDS + sum(filter(None, map(keys.seconds_to_wait, steps))) + 10
     presses = [step for step in steps if keys.seconds_to_wait(step) is None]
     hurried = [
@@ -119,7 +125,7 @@ def _start(trials: Trials, node: Node, steps: list[str]) -> tuple[str, ...]:
 
 
 class _Replaying(Session):
-    """A session in which every frame has the person's input, also while play has stopped."""
+    """A `Session` that plays a person's recorded input in every frame, even while gameplay is halted."""
 
     def __init__(self, run: Run, rules: Rules, inputs: list[Input]) -> None:
         super().__init__(run, rules)

@@ -23,7 +23,7 @@ _IDLE_SECONDS = 150.0  # within which a game of survival is lost by doing nothin
 
 @dataclass(frozen=True)
 class Counts:
-    """The numbers of a game that its rules need, as proposed or as its spec gives them."""
+    """The variables or on-screen numbers that hold a game's points, level, opponent's score and lives."""
 
     all: Counters
     points: Counter | None
@@ -34,7 +34,10 @@ class Counts:
 
 
 def propose_counts(evidence: Evidence, given_score: str | None) -> Counts:
-    """Return the likeliest points, stage and lives. `given_score` is the user's score, if they gave one."""
+    """Guess which variables or on-screen numbers hold the game's points, level and lives.
+
+    `given_score` is the user's own expression for the score, which overrides the guess.
+    """
     trials, numbers = evidence.trials, evidence.counters()
     points, stage = numbers.points or next(iter(numbers.counts), None), numbers.stage
     if given_score is not None:
@@ -50,9 +53,10 @@ def propose_counts(evidence: Evidence, given_score: str | None) -> Counts:
 def choose_score(
     evidence: Evidence, counts: Counts, endings: Endings, given_score: str | None, recorded: bool
 ) -> Counter | None:
-    """Set the rules' score, or ask for it. Return its counter; None for a win or the time survived.
+    """Choose what to use as the score, and save it in the rules. If in doubt, queue a question for the user.
 
-    If the game was `recorded`, the last natural trial is a person's, in which any true score has risen.
+    Returns the score's counter, or None if the score is winning or the time survived. `recorded` says that
+    the last of `evidence.natural` is a person's game, in which a real score would have risen.
     """
     trials, points, stage = evidence.trials, counts.points, counts.stage
     otherwise = stage.expression if stage else WON if trials.rules.can_be_won else SECONDS
@@ -76,7 +80,10 @@ def choose_score(
 def _unnamed_points(
     counts: Counts, endings: Endings, otherwise: str, recorded: Trial | None
 ) -> tuple[Counter | None, str]:
-    """Return the count to use where nothing is called a score, and any reason to doubt that choice."""
+    """For a game with nothing called a score, return the counter to use as one, and any reason for doubt.
+
+    The counter is None if the fallback, `otherwise`, is to be used: the level, winning or the time survived.
+    """
     numbers, points = counts.all, counts.points
     has_aim = otherwise != SECONDS
     if numbers.countdowns:

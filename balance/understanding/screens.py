@@ -1,4 +1,4 @@
-"""The screen on which a game is played, and what each key or click does there."""
+"""One screen of a game, such as a menu or the gameplay, and what each key or click does there."""
 
 import math
 from collections.abc import Sequence
@@ -31,7 +31,10 @@ def settled(trial: Trial) -> list[Frame]:
 
 @dataclass
 class Screen:
-    """The screen of a game that the steps in `start` lead to, and what each input does there."""
+    """One screen of a game, such as a menu or the gameplay, reached by the presses and waits in `start`.
+
+    Its methods play short test games to find what each input does there.
+    """
 
     trials: Trials
     start: tuple[str, ...]
@@ -40,7 +43,7 @@ class Screen:
     _names: list[str] = field(default_factory=list)  # of all its variables
 
     def play(self, inputs: Inputs, seed: int = 0) -> Trial:
-        """Record a trial on this screen. Its `inspected` has the last value of every variable."""
+        """Play and return a test game on this screen. The result's `inspected` has the final variables."""
         return self.trials.play(inputs, seed, start=self.start, inspect=self._variables)
 
     def _variables(self, run: Run) -> dict[str, float]:
@@ -49,19 +52,19 @@ class Screen:
         return {name: value for name, value in values if not math.isnan(value)}
 
     def trial(self, press: str) -> Trial:
-        """Return a short trial in which a key or click is held and then released."""
+        """Return a short test game in which the key or click `press` is held and then released."""
         if press not in self._tried:
             self._tried[press] = self.play(holding((press, HOLD_SECONDS), (keys.NOTHING, HOLD_SECONDS)))
         return self._tried[press]
 
     @cached_property
     def idle(self) -> Trial:
-        """A short trial with nothing pressed, as the baseline for comparing inputs."""
+        """A short test game with nothing pressed, as the baseline for comparing inputs."""
         return self.trial(keys.NOTHING)
 
     @cached_property
     def shown(self) -> Frame:
-        """The fullest of this screen's first frames, since some games draw only when something changes."""
+        """The early frame with the most things drawn, since some games draw only when something changes."""
         frames = self.idle.frames[1:6] or self.idle.frames
         fullest = max(frames, key=lambda frame: len(frame.things))
         return fullest if fullest.things else self.idle.frames[0]
@@ -73,7 +76,7 @@ class Screen:
 
     @cached_property
     def keys_to_try(self) -> list[str]:
-        """The keys that the source mentions, and the usual ones too if pressing them all does anything."""
+        """The keys that the source mentions, plus the arrows, WASD, etc. if pressing those has any effect."""
         mentioned = self.trials.keys_to_try()
         others = [key for key in USUAL_KEYS if key not in mentioned]
         if not others:
@@ -86,7 +89,7 @@ class Screen:
 
     @cached_property
     def dead_key(self) -> str:
-        """What to press for comparison: nothing, or an unused key in a game that notices any key at all."""
+        """The baseline to compare presses with: no key, or an unused key if the game reacts to any key."""
         unused = next((key for key in "ujy987" if key not in self.trials.keys_to_try()), keys.NOTHING)
         notices = len(self.keys_to_try) > len(self.trials.keys_to_try()) and self.shows_difference(
             self.trial(unused), self.idle
@@ -121,7 +124,7 @@ class Screen:
 
     @cached_property
     def responds(self) -> bool:
-        """Whether a key, or a click on nothing much, changes something here without leaving this screen."""
+        """Whether a key, or a click at an arbitrary point, changes something without leaving this screen."""
         if self.acting or not self.trials.code.reads_buttons:
             return bool(self.acting)
         place = mouse_at(self.trials.rules.size, 2, 3)
@@ -135,7 +138,7 @@ class Screen:
 
     @cached_property
     def core(self) -> frozenset[str]:
-        """The blocks that run in every frame as play begins, whichever of the usual keys is held."""
+        """The blocks of code that run in every one of this screen's first frames, with nothing pressed."""
         first = self.idle.frames[1]
         frames = [
             frame.blocks for frame in self.idle.frames[1:] if frame.now <= first.now + 1000 * _CORE_SECONDS
@@ -143,7 +146,7 @@ class Screen:
         return self.trials.common_part(first.blocks, frames)
 
     def frames_of_play(self, trial: Trial) -> int:
-        """Return roughly how many frames pass before play stops, for use until the endings are known."""
+        """Estimate how many frames pass before gameplay halts, for use until the game's endings are known."""
         usual, missing = words_in(trial.frames[:2]), 0
         most = _LEFT_SHARE * self.trials.size_of(self.core)
         for at, frame in enumerate(trial.frames):

@@ -46,7 +46,7 @@ def presses(run: Run, steps: Sequence[str]) -> Iterator[Input]:
 
 
 def begin(run: Run, rules: Rules, is_playing: Callable[[], bool] = lambda: False) -> Iterator[Input]:
-    """Yield the input for a game's first frame, and for those that get past its title screen."""
+    """Yield the input for each frame, from a game's launch until it is past its title screen."""
     yield NO_INPUT
     for number, step in enumerate(rules.start, 1):
         for frames, held in enumerate(presses(run, (step,))):
@@ -105,7 +105,7 @@ class Session:
         self.take_over()
 
     def take_over(self) -> None:
-        """Begin to follow a game that has just got past its title screen."""
+        """Start tracking the score, level and lives of a game that has just got past its title screen."""
         run, rules = self.run, self._rules
         self._started_at, self._frames_to_settle = run.frame.now, _SKIPPED_FRAMES
         self._usual_texts |= {
@@ -148,7 +148,7 @@ class Session:
             self._notice_freezing()
 
     def _is_choosing(self) -> bool:
-        """Return whether the game waits for a choice, which the player still has time to make."""
+        """Return whether the game is showing a choice, as of upgrades, and the player's time is not up."""
         frame = self.run.frame
         if not self._ending.choosing or frame.blocks.isdisjoint(self._ending.choosing):
             self._choosing_since = math.inf
@@ -157,7 +157,7 @@ class Session:
         return frame.now - self._choosing_since < _UNAIDED_MS
 
     def advance(self, held: Input) -> None:
-        """Play one frame, in play or in a stop, and note when a life is lost or a stage is reached."""
+        """Play exactly one frame, even if gameplay is halted, and note any lost life or new level."""
         now = self.run.step(held).now
         for name, before in self._lives.items():
             if (lives := self._read_number(name)) is not None and lives != before:
@@ -205,7 +205,7 @@ class Session:
         return not (any(map(self._read, self._flags)) or (self._won and self._read(self._won)))
 
     def _follow_spec(self) -> None:
-        """Decide whether the game is over by the spec's own `over`, in place of the guessed ending."""
+        """Decide whether the game is over by the user's own `over` condition, not by the guessed ending."""
         run = self.run
         self._waiting_since = min(self._waiting_since, run.frame.now) if run.frame.is_waiting else math.inf
         is_stuck = run.frame.now - self._waiting_since > _LONGEST_STOP_MS and self._over != "False"
@@ -233,7 +233,10 @@ class Session:
         return self._advanced_at >= stopped_at - _RECENT_MS and self._latest_stage > self._first_stage
 
     def _shows_progress(self, stopped_at: float) -> bool:
-        """Return whether a new stage, or a lost life that has not been given back, explains a stop."""
+        """Return whether the halt at time `stopped_at` is explained by a new level or by one lost life.
+
+        A life that was then given back does not count, since that suggests a new game.
+        """
         fallen = (name for name, at in self._fell_at.items() if at >= stopped_at - _RECENT_MS)
         is_spared = any(
             self._rose_at.get(name, -math.inf) < min(stopped_at - _JUST_NOW_MS, self._fell_at[name])
@@ -242,7 +245,7 @@ class Session:
         return is_spared or self._has_advanced(stopped_at)
 
     def _has_kept_lives(self, stopped_at: float) -> bool:
-        """Return whether the player has lives to spare, and no count of them changed around a stop."""
+        """Return whether the player has spare lives, whose count did not change near time `stopped_at`."""
         changed_at = max((*self._fell_at.values(), *self._rose_at.values()), default=-math.inf)
         has_spare = any((lives or 0) > 1 for lives in self._lives.values())
         return has_spare and changed_at < stopped_at - _RECENT_MS
@@ -286,7 +289,11 @@ class Session:
         return self._won != "False" and ("won" in said or bool(self._won and self._read(self._won)))
 
     def _is_final(self, said: set[str], frames: int, is_marked: bool) -> bool:
-        """Return whether a stop is surely the end. A win may be drawn a frame or two after "game over"."""
+        """Return whether a halt in gameplay, `frames` long so far, is surely the end of the game.
+
+        `said` has the outcomes announced on screen, and `is_marked` says that game-ending code ran. A game
+        that can be won gets two frames' grace, since a win may be drawn just after "game over".
+        """
         if self.has_won:
             return is_marked or not self._rules.stage
         if self._won and frames < _SKIPPED_FRAMES:
@@ -302,7 +309,7 @@ class Session:
         return self.run.frame.is_waiting or any(map(words.is_prompt, self._unusual_texts()))
 
     def _resuming_presses(self, stopped_at: float) -> Iterator[Input]:
-        """Yield the input of presses that may end a stop, round and round."""
+        """Endlessly yield each frame's input for presses that may make a halted game go on."""
         while True:
             texts = self.run.frame.texts
             unusual = [text for text in texts if words.without_numbers(text[0]) not in self._usual_texts]

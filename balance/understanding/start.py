@@ -43,7 +43,7 @@ def open_window(trials: Trials) -> None:
 
 
 def propose_screens(trials: Trials) -> Iterator[Screen]:
-    """Yield the screens on which the game may be played, the likeliest first."""
+    """Explore the game's menus, and yield the screens that may be its gameplay, the likeliest first."""
     walk, proposed = Walk(trials), list[Node]()
     while True:
         while (proposed or not _is_sure(walk, trials)) and walk.go_on():
@@ -58,7 +58,10 @@ def propose_screens(trials: Trials) -> Iterator[Screen]:
 
 
 def _ranked(nodes: list[Node]) -> list[Node]:
-    """Return the screens that may be play, with the most happening first and those that lead to play last."""
+    """Sort screens by how likely each is to be gameplay, leaving out game-over and pause screens.
+
+    Those that run the most code come first, and those that only lead to another screen come last.
+    """
     live = [node for node in nodes if not node.is_dead_end]
 
     def merit(node: Node) -> tuple[bool, float]:
@@ -76,7 +79,7 @@ def _comes_before(node: Node, later: Node) -> bool:
 
 
 def _is_sure(walk: Walk, trials: Trials) -> bool:
-    """Return whether the likeliest screen so far runs much of the game's code, and has been well tried."""
+    """Return whether exploring can stop: the best screen so far runs much of the code, and has been tried."""
     if not walk.nodes or not (facts := trials.code.blocks):
         return False
     best = _ranked(walk.nodes)[0]
@@ -87,7 +90,7 @@ def _is_sure(walk: Walk, trials: Trials) -> bool:
 
 
 def _screens_of(node: Node, trials: Trials) -> Iterator[Screen]:
-    """Yield a node's screen. Before it comes an earlier one, if play seems to have begun there already."""
+    """Yield a `Screen` with the presses that reach `node`, preferring an earlier one that is gameplay too."""
     starts: list[tuple[str, ...]] = []
     for each in (*node.ancestors, node):
         starts.append(_merged((*starts[-1], *_shortest_hop(trials, starts[-1], each))) if starts else ())
@@ -106,13 +109,16 @@ def _screens_of(node: Node, trials: Trials) -> Iterator[Screen]:
 
 
 def _drifted_from(parent: Node, node: Node) -> bool:
-    """Return whether a screen is only its parent after long play, with the same code running and no more."""
+    """Return whether the screen `node` is just `parent` after a long time, running much the same code."""
     is_alike = parent.share_lost(node.look) < CHANGED_SHARE and parent.size >= node.size
     return is_alike and node.seconds > _WAITING_SECONDS
 
 
 def _is_already_play(earlier: Screen, later: Screen, node: Node) -> bool:
-    """Return whether the screen before that of `node` is the same game, before as much has happened in it."""
+    """Return whether gameplay had already begun on `earlier`, the screen before `later`.
+
+    `node` is the record of `later` that was made while exploring the menus.
+    """
     assert node.parent is not None
     hop = [step for step in later.start[len(earlier.start) :] if not step.startswith("wait")]
     lost, is_prompted = node.parent.share_lost(node.look), bool(node.parent.prompts - node.look.words)
@@ -148,7 +154,10 @@ def _can_be_steered(screen: Screen) -> bool:
 
 
 def _shortest_hop(trials: Trials, start: tuple[str, ...], node: Node) -> tuple[str, ...]:
-    """Return the fewest of the walk's steps that lead to a node from its parent, which `start` reaches."""
+    """Return the fewest presses and waits found to lead to the screen `node` from the screen before it.
+
+    `start` has the steps that reach that earlier screen.
+    """
     pressed = [step for step in node.hop if not step.startswith("wait")]
 
     def attempt(steps: Sequence[str]) -> tuple[str, ...] | None:
@@ -164,7 +173,7 @@ def _shortest_hop(trials: Trials, start: tuple[str, ...], node: Node) -> tuple[s
 
 
 def _shrunk(steps: tuple[str, ...], works: Callable[[Sequence[str]], bool]) -> tuple[str, ...]:
-    """Return `steps` less the presses that they still work without, trying ever shorter stretches."""
+    """Return `steps` without the presses that prove needless: `works` is still true without them."""
     groups: list[list[str]] = []  # each press with its wait
     for step in steps:
         if groups and step.startswith("wait"):
@@ -183,7 +192,10 @@ def _shrunk(steps: tuple[str, ...], works: Callable[[Sequence[str]], bool]) -> t
 
 
 def wait_to_arrive(trials: Trials, steps: tuple[str, ...], node: Node) -> tuple[str, ...] | None:
-    """Play `steps`, and return the wait, if any, until the node's screen shows; None if it does not."""
+    """Play `steps`, and return the wait needed until the screen `node` shows, such as `("wait 0.5",)`.
+
+    The result is empty if no wait is needed, and None if that screen never shows.
+    """
 
     def play(run: Run, trial: Trial) -> None:
         run.step(NO_INPUT)
@@ -208,7 +220,7 @@ def wait_to_arrive(trials: Trials, steps: tuple[str, ...], node: Node) -> tuple[
 
 
 def _merged(steps: tuple[str, ...]) -> tuple[str, ...]:
-    """Return the steps with each run of waits as one."""
+    """Return the steps with consecutive waits added up: `wait 1`, `wait 2` becomes `wait 3`."""
     merged: list[str] = []
     for step in steps:
         seconds = keys.seconds_to_wait(step)
@@ -220,7 +232,7 @@ def _merged(steps: tuple[str, ...]) -> tuple[str, ...]:
 
 
 def _set_going(screen: Screen) -> Screen:
-    """Return the screen after any press that play is waiting for, such as a bird's first flap."""
+    """Return `screen`, with a press added to its start if play waits for one, such as a bird's first flap."""
     if len(screen.idle.frames) < LEAST_FRAMES:
         return screen
     has_buttons = screen.trials.code.reads_buttons and len(screen.clicks) >= _LEAST_BUTTONS

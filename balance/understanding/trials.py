@@ -82,7 +82,7 @@ class Trial:
 
     @cached_property
     def frames_of(self) -> dict[str, list[int]]:
-        """For each block that ran after the opening, the indices of the frames in which it did."""
+        """For each block of code that ran after the menus, the indices of the frames in which it ran."""
         by_set: dict[frozenset[str], list[int]] = {}
         for at, frame in enumerate(self.frames):
             by_set.setdefault(frame.blocks, []).append(at)
@@ -117,35 +117,38 @@ class Trials:
         self.rules = self.rules.model_copy(update=changes)
 
     def begin_proposal(self, start: tuple[str, ...]) -> None:
-        """Forget what was learnt on any other screen, and begin again on the one that `start` leads to."""
+        """Forget the rules guessed so far, to guess afresh on the screen that the steps `start` reach."""
         self.rules = Rules(
             folder=self.rules.folder, size=self.rules.size, draws=self.rules.draws, start=start
         )
         self.watched, self.questions, self.compares_pixels = [], [], False
 
     def ask(self, key: str, question: str, *candidates: str | bool | tuple[str, ...]) -> None:
-        """Note a question for a key of the spec, unless the spec has the key or it was already asked for."""
+        """Queue a question for the user about the TOML setting `key`, unless it is set or already queued."""
         if getattr(self.project.spec, key) is None and all(asked.key != key for asked in self.questions):
             self.questions.append(Question(key=key, question=question, candidates=candidates))
 
     def measure_work(self, trial: Trial) -> None:
-        """Set `thrift` from the work of a trial's start and frames, which unlike CPU time is repeatable."""
+        """Set `thrift`, the factor by which long tests are shortened, from how costly `trial` was to run.
+
+        The cost is counted work, which unlike CPU time is repeatable.
+        """
         work = sum(frame.work for frame in trial.frames[1:])
         for_frames = _USUAL_WORK * (trial.times[-1] - trial.times[0]) / max(work, 1)
         self.thrift = min(for_frames, _USUAL_START_WORK / max(trial.start_work, 1), 1.0)
 
     def size_of(self, blocks: Iterable[str]) -> int:
-        """Return the number of statements in some blocks. A name that is no block counts as 1."""
+        """Return the number of statements in the named blocks of code. An unknown name counts as 1."""
         facts = self.code.blocks
         return sum(facts[name].statements if name in facts else 1 for name in blocks)
 
     def common_part(self, blocks: frozenset[str], frames: Iterable[frozenset[str]]) -> frozenset[str]:
-        """Return those of `blocks` that ran in all the frames, but for frames that ran under half of them."""
+        """Return the code `blocks` that ran in all `frames`, ignoring frames that ran under half of them."""
         half = self.size_of(blocks) / 2
         return blocks.intersection(*(each for each in frames if self.size_of(each & blocks) > half))
 
     def may_press(self, key: str) -> bool:
-        """Return whether a key may be part of play, unlike those that work the window or the system."""
+        """Return whether a key may be a game control, unlike Escape, F1 and others that work the window."""
         return not _NEVER_PRESSED.fullmatch(key)
 
     def keys_to_try(self) -> list[str]:
@@ -176,8 +179,9 @@ class Trials:
     ) -> Trial:
         """Start a test game, play `inputs`, and return the recording.
 
-        Things are kept in every frame from index `things_from`, or in bursts if it is None. `after` has an
-        earlier trial, and how many of its frames to replay first. `forced` has blocks to force, by frame.
+        Drawn objects are recorded in every frame from index `things_from`, or only now and then if that is
+        None. `after` has an earlier recording, and how many of its frames to replay first. `forced` maps a
+        frame's index to the branches of code to force in it.
         """
         rules = self.rules if start is None else self.rules.model_copy(update={"start": start})
         earlier, count = after or (Trial(seed), 0)
@@ -217,7 +221,10 @@ class Trials:
         return self.run(record, earlier.seed)
 
     def run(self, play: Callable[[Run, Trial], None], seed: int, launch: Launch | None = None) -> Trial:
-        """Call `play` with a new run and an empty trial. Return the trial, with any error of the game's."""
+        """Launch the game, call `play` with it and an empty `Trial` to fill in, and return that `Trial`.
+
+        An error in the game is stored in the result, not raised.
+        """
         launch = replace(
             launch or Launch(seed),
             seed=seed,
@@ -285,7 +292,7 @@ def _after(first: Sequence[Input], inputs: Inputs, run: Run) -> Iterator[Input]:
 
 
 def all_variables(run: Run) -> dict[str, Any]:
-    """Return the present value of each variable that a run lists."""
+    """Return the current value of each of a running game's variables, by name."""
     found = {}
     for name in list(iter(run.frame.variables)):
         with suppress(*expressions.UNREADABLE):
@@ -309,11 +316,11 @@ _is_path = cache(re.compile(r"(len\()?[\w.]+(\[(\d+|'[\w ]*')\][\w.]*)*(?(1)\)|(
 
 
 def steady_blocks(frames: Sequence[Frame]) -> frozenset[str]:
-    """Return the blocks that ran in most of the given frames."""
+    """Return the blocks of code that ran in most (70%) of the given frames."""
     counts = Counter(block for frame in frames for block in frame.blocks)
     return frozenset(block for block, count in counts.items() if count >= _STEADY_SHARE * len(frames))
 
 
 def all_blocks(frames: Iterable[Frame]) -> frozenset[str]:
-    """Return the blocks that ran in any of the given frames."""
+    """Return the blocks of code that ran in any of the given frames."""
     return frozenset().union(*{frame.blocks for frame in frames})

@@ -1,4 +1,4 @@
-"""Checking proposed rules on fresh seeds, through the code that will play the sweep."""
+"""Checking a game's guessed rules by playing episodes on fresh seeds, just as a real run would."""
 
 from balance.hosts import keys
 from balance.understanding import words
@@ -18,7 +18,10 @@ _LASTING_FRAMES, _BUSIER = 15, 2.0
 
 
 def verify(evidence: Evidence, endings: Endings, was_seen_to_end: bool) -> bool:
-    """Ask about a start or an end that play does not bear out. Return False if every game ends at once."""
+    """Test the guessed start and ending on fresh seeds, and queue a question for the user if either fails.
+
+    Returns False if every game ends at once.
+    """
     trials = evidence.trials
     started = [each for each in _play_fresh(trials) if each]
     if len(started) < len(SEEDS):
@@ -42,7 +45,7 @@ def verify(evidence: Evidence, endings: Endings, was_seen_to_end: bool) -> bool:
 
 
 def _is_unexplained(episode: Followed, endings: Endings) -> bool:
-    """Return whether an episode ended at a passing stop, in which no code ran that speaks of an end."""
+    """Return whether an episode was judged over at a mere pause, with no text or code to suggest an end."""
     if not (episode.is_over and episode.has_come_back and endings.outline.facts) or episode.texts:
         return False
     ending, outline = endings.trials.rules.ending, endings.outline
@@ -51,7 +54,7 @@ def _is_unexplained(episode: Followed, endings: Endings) -> bool:
 
 
 def has_working_controls(screen: Screen, controls: Controls) -> bool:
-    """Return whether any of the actions changes what the game shows, and if none does, ask for them."""
+    """Return whether any action changes what the game shows. If none does, ask the user for the controls."""
     trials = screen.trials
     if controls.places or controls.given or any(map(screen.changes, (*controls.moves, *controls.buttons))):
         return True
@@ -65,7 +68,7 @@ def has_working_controls(screen: Screen, controls: Controls) -> bool:
 
 
 def is_a_menu(screen: Screen, evidence: Evidence) -> bool:
-    """Return whether a screen offers to start or quit, or presses only lead from it to a busier one."""
+    """Return whether a screen is a menu: it offers to start and quit, or presses lead to a busier one."""
     shown = words_in(screen.idle.frames[1:])
     if any(map(words.is_count, shown)) or evidence.stops.has_stop(evidence.natural[0]):
         return False
@@ -84,7 +87,7 @@ def is_a_menu(screen: Screen, evidence: Evidence) -> bool:
 
 
 def _play_fresh(trials: Trials) -> list[Followed | None]:
-    """Play a few short episodes by the rules. Return what happened in each, or None if it did not start."""
+    """Play a few short episodes on new seeds. Return what happened in each; None for one that never began."""
     seconds = _SECONDS * max(trials.thrift, 0.4)
     plays = [
         holding((keys.NOTHING, seconds)),
@@ -94,7 +97,7 @@ def _play_fresh(trials: Trials) -> list[Followed | None]:
 
 
 def _has_died_unnoticed(evidence: Evidence, trial: Trial) -> bool:
-    """Return whether the player stopped moving in a trial with no stop, and no control does anything then."""
+    """Return whether the player seems to have died undetected: stuck in place, with no control working."""
     trials, ending = evidence.trials, evidence.trials.rules.ending
     has_ended = evidence.stops.has_stop(trial) or any(name in trial.frames_of for name in ending.final)
     if (

@@ -28,7 +28,7 @@ _GRID = (7, 9)  # clicks across and down, for buttons that are part of a backdro
 
 
 class Look(NamedTuple):
-    """What runs and shows over a few frames. Marks are blocks of code, and the sites of things."""
+    """A fingerprint of a screen over a few frames: its texts, and the code and drawing calls that ran."""
 
     steady: frozenset[str]  # the marks of all the frames
     marks: frozenset[str]  # the marks of any of the frames
@@ -36,7 +36,7 @@ class Look(NamedTuple):
 
 
 def look_of(frames: Sequence[Frame]) -> Look:
-    """Return what runs and shows in the last few of the given frames."""
+    """Return the fingerprint of the screen in the last few `frames`: its texts, and the code that ran."""
     recent = frames[-LOOK_FRAMES:]
     marks = [frame.blocks.union(map(_SITE, frame.things)) for frame in recent]
     steady, every = frozenset.intersection(*marks), frozenset.union(*marks)
@@ -47,7 +47,7 @@ def look_of(frames: Sequence[Frame]) -> Look:
 
 @dataclass(eq=False)
 class Node:
-    """A screen that the walk has reached."""
+    """One screen found while exploring a game's menus, with the way to it and the presses left to try."""
 
     trials: Trials
     look: Look
@@ -63,17 +63,17 @@ class Node:
 
     @property
     def path(self) -> tuple[str, ...]:
-        """Every step from the game's first frame to here."""
+        """Every press and wait from the game's first frame to this screen."""
         return (*(self.parent.path if self.parent else ()), *self.hop)
 
     @property
     def ancestors(self) -> list["Node"]:
-        """The screens on the way here, from the first."""
+        """The screens that are passed on the way to this one, in order."""
         return [*self.parent.ancestors, self.parent] if self.parent else []
 
     @property
     def size(self) -> int:
-        """How many statements have run here, as a measure of how much happens."""
+        """How many statements have run on this screen, as a measure of how much happens on it."""
         return self.trials.size_of(self.marks)
 
     @property
@@ -95,12 +95,12 @@ class Node:
         )
 
     def share_lost(self, look: Look) -> float:
-        """Return the share of this screen's code that does not run in `look`."""
+        """Return the share of this screen's code that did not run in the frames that `look` sums up."""
         size_of = self.trials.size_of
         return size_of(self.look.steady - look.marks) / max(size_of(self.look.steady), 1)
 
     def is_shown_by(self, look: Look) -> bool:
-        """Return whether `look` is of this screen."""
+        """Return whether the frames that `look` sums up show this screen: much the same code and texts."""
         growth = self.trials.size_of(look.steady - self.marks)
         if growth >= max(_GROWN_SHARE * self.trials.size_of(self.look.steady), _LEAST_GROWTH):
             return False
@@ -119,7 +119,10 @@ class Walk:
         self.setup: set[str] = set()  # the blocks that ran between screens
 
     def go_on(self) -> bool:
-        """Play one more run, from the newest screen that has presses left. Return False if none has."""
+        """Launch the game again, and explore from the newest screen with untried presses.
+
+        Returns False, without playing, if there is no such screen or the limit on launches is reached.
+        """
         left = [node for node in self.nodes if node.to_try and node.runs < _MOST_RUNS_FROM_ONE]
         if self._runs == _MOST_RUNS or (self._runs and not left):
             return False
@@ -140,7 +143,7 @@ class Walk:
             node = self._try_presses(run, node)
 
     def _try_presses(self, run: Run, node: Node) -> Node | None:
-        """Press on until the screen changes. Return the new screen, unless it is known or the game exits."""
+        """Try presses until the screen changes. Return the new screen; None if no new one is reached."""
         hop, arrived_at, pages = [], run.frame.now, 0
         while node.to_try:
             step, before = node.to_try.popleft(), run.frame
@@ -193,7 +196,7 @@ class Walk:
         return node
 
     def _first_presses(self, frame: Frame) -> Iterator[str]:
-        """Yield the steps to try on a new screen, the likeliest to lead on first."""
+        """Yield the presses and waits to try on a new screen, those likeliest to get past it first."""
         code, mentioned = self._trials.code, self._trials.keys_to_try()
         ways_on = [step for step in menus.ways_on(frame.texts) if code.reads_mouse or "click" not in step]
         clicks = [click for click in menus.clicks(frame) if click not in ways_on] if code.reads_mouse else []

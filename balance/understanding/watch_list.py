@@ -1,4 +1,4 @@
-"""Choosing which of a game's variables have their values recorded in every frame of a trial."""
+"""Choosing which of a game's variables have their values recorded in every frame of a test game."""
 
 import re
 
@@ -10,7 +10,7 @@ _MOST_WATCHED = 60
 
 
 def variables_to_watch(variables: dict[str, object], outline: Outline) -> list[str]:
-    """Return the variables that may be the score, stage, lives or a flag of the end, the likeliest first."""
+    """Return the variables that may hold the score, level, lives or a game-over flag, the likeliest first."""
     counted = {change.name for block in outline.facts.values() for change in block.changes if change.sign}
 
     def rank(path: str) -> int:

@@ -1,7 +1,8 @@
 """What the names and texts of games tend to mean, in several languages.
 
-Words only propose and break ties: what a game does in trial play decides. Patterns are matched against
-`spaced` text, so `gameOver`, `GAME_OVER` and "Game Over!" are alike, and `level` does not hold `vel`.
+Words only suggest candidates and break ties: what a game does in test play decides. Patterns are matched
+against the output of `spaced`, so `gameOver`, `GAME_OVER` and "Game Over!" are alike, and `vel` does not
+match `level`.
 """
 
 import itertools
@@ -23,7 +24,7 @@ def spaced(text: str) -> str:
 
 
 class Words:
-    """A set of words or phrases, as a pattern. `anywhere` has those of scripts that use no spaces."""
+    """A regular expression that matches whole words. `anywhere` matches within words too, as for Chinese."""
 
     def __init__(self, pattern: str, anywhere: str = "") -> None:
         self._pattern = re.compile(rf"\b(?:{pattern})\b" + (f"|{anywhere}" if anywhere else ""))
@@ -163,7 +164,7 @@ CHEAT = Words(
 
 
 def is_cleared(test: str) -> bool:
-    """Return whether a condition says that nothing is left to clear away, or an opponent has no health."""
+    """Return whether a condition, such as `len(bricks) == 0`, says that the targets or an enemy are gone."""
     is_about_targets = TARGETS(test) or (OTHER_SIDE(test) and LIVES(test))
     is_empty = re.search(r"^not (len\()?[\w.]+(\.sprites\(\))?\)?$|(== 0|<= 0|< 1|== \[\])$", test)
     return is_about_targets and bool(is_empty) and not re.search(r" or |\b[xy]\b|rect|timer|cooldown", test)
@@ -191,7 +192,10 @@ def without_numbers(text: str) -> str:
 
 @lru_cache(maxsize=5000)
 def outcome(text: str) -> str:
-    """Return what a text announces: `lost`, `won`, `over`, `decided` for one side, `again`, or nothing."""
+    """Return what a text announces: `lost`, `won`, `over`, `decided`, `again`, or "" for none of these.
+
+    `decided` is for texts like "Red wins", and `again` for those like "Play again".
+    """
     if re.search(r"\b(to win|if you|when you|or you|until)\b", spaced(text)):  # it tells the rules
         return ""
     kinds = {"lost": LOST, "won": WON, "over": OVER, "decided": SIDE_WON, "again": AGAIN}
@@ -199,7 +203,7 @@ def outcome(text: str) -> str:
 
 
 def outcomes(texts: Iterable[tuple[Any, ...]], usual: Container[str] = ()) -> dict[str, str]:
-    """Return the outcome that each text announces, if any, by the text without its numbers.
+    """Map each text that announces an ending, with its numbers removed, to the outcome, such as `won`.
 
     Texts in `usual` are skipped. "Game" and "Over" count as one text when drawn one after the other.
     """

@@ -1,1 +1,1 @@
-"""Finding the keys and mouse actions that a game is played with, and leaving out those that are not play."""
+"""Finding the keys and mouse actions that a game is played with, leaving out those that quit or cheat."""

@@ -1,4 +1,4 @@
-"""A game's controls, and the agent's actions that are made of them."""
+"""A game's keys and clicks, and the list of actions that an agent gets from them."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -63,7 +63,7 @@ class Controls:
         return [f"{first}+{second}" for first in across for second in self.moves if second in UP_AND_DOWN]
 
     def _combinations(self, diagonals: list[str]) -> list[list[str]]:
-        """Return groups of combinations, those that a player needs most first."""
+        """Return groups of key combinations, such as `left+space`, with the most useful group first."""
         if not self.are_held:
             return []
         across = [key for key in self.moves if key in ACROSS]
@@ -84,7 +84,7 @@ def _distinct(actions: list[str]) -> tuple[str, ...]:
 
 
 def given_actions(actions: list[str]) -> tuple[str, ...]:
-    """Return a spec's actions without repeats, and with doing nothing first."""
+    """Return the actions that the user listed, without repeats, and with "do nothing" added first."""
     return _distinct([keys.NOTHING, *actions])
 
 

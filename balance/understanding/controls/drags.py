@@ -17,7 +17,7 @@ _NO_DRAGS = ("01100000", "00000110", "00000000")  # a click at the start, a clic
 def do_more_than_clicks(
     screen: Screen, size: tuple[int, int], boxes: list[Box], draws: random.Random
 ) -> bool:
-    """Return whether drags from `boxes`, to a neighbour or a random place, do what no mere click does."""
+    """Return whether dragging from `boxes` changes the picture in a way that plain clicks do not."""
     width, height = size
     pairs: list[tuple[Position, Position]] = []
     for box in itertools.islice(itertools.cycle(boxes), max(len(boxes), LEAST_TRIED)):

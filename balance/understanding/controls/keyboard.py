@@ -25,7 +25,7 @@ _REWARDS = words.Words(
 
 
 def find_keys(screen: Screen, outline: Outline) -> Controls:
-    """Try each key as play begins, and sort them into moves, buttons, those left out and those undecided."""
+    """Try each key as play begins, and sort the keys by effect: moves, buttons, quit or cheat keys, etc."""
     controls, candidates = Controls(), []
     for key in screen.keys_to_try:
         if reason := _why_not_play(screen, outline, key):
@@ -70,9 +70,10 @@ def find_keys(screen: Screen, outline: Outline) -> Controls:
 
 
 def _effects(screen: Screen, candidates: list[str]) -> dict[str, list[Trial]]:
-    """Return the trials of each key, and of no key.
+    """Return, for each candidate key and for no key, recordings of test games in which it is held.
 
-    If some direction does nothing, as when a snake cannot reverse, each is also tried after a turn.
+    If some direction key does nothing, as when a snake cannot reverse, each direction key is also tried just
+    after another one.
     """
     effects = {key: [screen.trial(key)] for key in (screen.dead_key, *candidates)}
     mentioned = [key for key in screen.trials.keys_to_try() if key in candidates]
@@ -102,7 +103,7 @@ def _acts_while_held(screen: Screen, key: str) -> bool:
 
 
 def _why_not_play(screen: Screen, outline: Outline, key: str) -> str:
-    """Return why a key is not a control, such as `key_quits` or `key_pauses`; empty if it may be one."""
+    """Return why the agent should not get a key, such as `key_quits`; empty if no reason is found."""
     trial, idle = screen.trial(key), screen.idle
     is_usual = key in _USUAL_CONTROLS
     mentioned = screen.trials.code.keys()
@@ -129,14 +130,17 @@ def _why_not_play(screen: Screen, outline: Outline, key: str) -> str:
 
 
 def _handlers(outline: Outline, key: str) -> list[str]:
-    """Return the blocks whose condition names a key, and the branches directly within them."""
+    """Return the names of the code blocks whose `if` tests for `key`, and of the `if`s directly inside."""
     own = [name for name, block in outline.facts.items() if key in block.keys]
     bodies = {block for name in own for block in outline.body(name)}
     return own + [name for name, block in outline.facts.items() if block.parent in bodies and block.holds]
 
 
 def _why_handler_is_not_play(outline: Outline, key: str, handlers: list[str]) -> str:
-    """Return why the code that handles a key is not play, such as `key_cheats`; empty if it may be play."""
+    """Return why the agent should not get a key, such as `key_cheats`, judging by the key's source code.
+
+    `handlers` names the blocks of code that the key runs. The result is empty if no reason is found.
+    """
     blocks = [outline.facts[block] for name in handlers for block in outline.body(name)]
     if any(words.CHEAT(text) for block in blocks for text in (block.header, block.comments, *block.code)):
         return "key_cheats"
@@ -164,7 +168,7 @@ def _why_handler_is_not_play(outline: Outline, key: str, handlers: list[str]) ->
 
 
 def _is_a_code(block: BlockFacts) -> bool:
-    """Return whether a branch needs three or more keys to be held at once."""
+    """Return whether a branch looks like a cheat code: it needs three or more keys held at once."""
     needed = [test for test in block.holds if not test.startswith("not ") and " or " not in test]
     return len(needed) >= len(block.keys) >= 3 and block.keys.isdisjoint(DIRECTIONS)
 
@@ -176,9 +180,10 @@ def add_late_keys(
     played: frozenset[str],
     frames_of_play: Callable[[Trial], int],
 ) -> None:
-    """Add the keys that did nothing at first, but act later in play. `played` has the blocks of play.
+    """Add to `controls` the keys that did nothing at first, but act later in the game.
 
-    A key that still does nothing is added if play tests for it, as for a bomb that must first be found.
+    A key that still does nothing is added if the gameplay code checks for it, as for a bomb that must first
+    be found. `played` names the blocks of code that ran during gameplay.
     """
     trials, actions, untapped = screen.trials, controls.actions(), None
     mentioned = trials.code.keys() if outline.facts else trials.keys_to_try()
@@ -212,7 +217,10 @@ def add_late_keys(
 
 
 def _is_tested_in_play(outline: Outline, name: str, played: frozenset[str]) -> bool:
-    """Return whether play would test a block's condition, if the right key were pressed."""
+    """Return whether gameplay would reach the `if` of the code block `name`, given the right key press.
+
+    `played` names the blocks that ran during gameplay.
+    """
     for ancestor in outline.ancestors(name):
         if ancestor in played:
             return True

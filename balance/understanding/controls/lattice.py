@@ -14,7 +14,10 @@ _GRID = (12, 9)  # places across and down, where no lattice is found
 
 
 def cells(things: Sequence[Thing], centres: Sequence[Position], size: tuple[int, int]) -> list[Box]:
-    """Return a small box in each cell that the lines among `things` rule, or else that `centres` snap to."""
+    """Return a small box in each cell of a board, found from the grid lines among the drawn `things`.
+
+    Without such lines, the grid is inferred from `centres`: the places where pieces appeared after clicks.
+    """
     xs = sorted({round(t.x + t.width / 2) for t in things if t.width < _THIN and t.height > _LONG})
     ys = sorted({round(t.y + t.height / 2) for t in things if t.height < _THIN and t.width > _LONG})
     across, down = _between(xs, size[0]), _between(ys, size[1])
@@ -37,7 +40,10 @@ def _box_at(x: float, y: float) -> Box:
 
 
 def _between(lines: list[int], side: int) -> list[int]:
-    """Return the middles of the cells between evenly spaced lines, and of one more each way if it fits."""
+    """Return the middles of the cells between grid lines at these coordinates; empty if they are uneven.
+
+    One more cell is added beyond each outer line, if it fits in a window that is `side` pixels long.
+    """
     gaps = np.diff(lines)
     if not len(gaps):
         return []
@@ -50,7 +56,7 @@ def _between(lines: list[int], side: int) -> list[int]:
 
 
 def _snapped(centres: set[int], side: int) -> list[int]:
-    """Return every position along a side on the coarsest lattice that has these centres."""
+    """Return the coordinates, from 0 to `side`, of the coarsest even grid that passes through `centres`."""
     offsets = np.array(sorted(centres)) - min(centres, default=0)
     if len(offsets) == 3 and abs(offsets[2] - 2 * offsets[1]) <= 1 and offsets[1] > side / 5:
         return sorted(centres)

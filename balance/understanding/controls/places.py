@@ -29,7 +29,7 @@ _TARGET_WAIT_MS = 600  # before each click on a thing that comes and goes
 
 
 class _Group(NamedTuple):
-    """Places that are taken to answer alike: a board's cells, a lone box, moving targets or the ground."""
+    """Places that should react alike to a click: a board's cells, a button, targets or the background."""
 
     kind: Literal["cells", "lone", "target", "ground"]
     look: tuple[str, float, float] | None = None  # the drawing site, width and height of cells
@@ -42,7 +42,7 @@ _Planned = tuple[_Group, Position | None]  # a click to make; a target's place i
 
 
 class _Click(NamedTuple):
-    """One click of a survey, and what followed it at once."""
+    """One test click, and what the game did straight after it."""
 
     group: _Group
     place: Position
@@ -53,7 +53,7 @@ class _Click(NamedTuple):
 
 
 class Survey:
-    """Clicks on a sample of all that a screen shows, and finds out which places answer."""
+    """Clicks on a sample of the things on a screen, to find the places where a click has an effect."""
 
     def __init__(self, screen: Screen, outline: Outline, controls: Controls) -> None:
         self._screen, self._outline, self._controls = screen, outline, controls
@@ -64,7 +64,10 @@ class Survey:
         self._groups: dict[_Group, list[Box]] = {}
 
     def add_places(self, least_buttons: int) -> list[str]:
-        """Add and return a click on each place that answers; none if there are under `least_buttons`."""
+        """Add to the controls, and return, a click action for each place where clicking has an effect.
+
+        Nothing is added if there are fewer than `least_buttons` such places.
+        """
         self._groups = self._fixed_groups()
         plan = deque(self._plan())
         for _ in range(_MOST_RUNS):
@@ -99,7 +102,7 @@ class Survey:
         return all(frame.is_still for frame in self._screen.idle.frames[3:])
 
     def _fixed_groups(self) -> dict[_Group, list[Box]]:
-        """Return the boxes that stay put on two seeds, with a board's cells grouped and others alone."""
+        """Return the boxes drawn in the same place on two seeds, grouped into boards and single buttons."""
         screen = self._screen
         other = screen.play(exactly([NO_INPUT] * 6), seed=1)
         lasting = {thing.box for frame in other.frames for thing in frame.things}
@@ -129,7 +132,10 @@ class Survey:
         return is_inside and min(box[2:]) >= _SMALLEST and box[2] * box[3] < math.prod(self._size) / 5
 
     def _plan(self) -> Iterator[_Planned]:
-        """Yield each click's group and place. Other places follow a button, as after choosing a tower."""
+        """Yield the group and position of each test click to make.
+
+        After a button come clicks elsewhere, since the button may choose something to place, such as a tower.
+        """
         boards = [group for group in self._groups if group.kind == "cells"]
 
         def elsewhere(count: int) -> Iterator[_Planned]:
@@ -180,7 +186,10 @@ class Survey:
                 return
 
     def _next_target(self, run: Run) -> _Planned:
-        """Wait a moment, and return the group and place of the least tried thing that is not fixed."""
+        """Wait a moment, then return the group and position of a moving or short-lived thing to click.
+
+        The kind of thing that has been clicked least is chosen.
+        """
         until = run.frame.now + _TARGET_WAIT_MS
         while run.frame.now < until and not run.frame.is_finished:
             self._quiet |= run.step(NO_INPUT).blocks
@@ -192,7 +201,7 @@ class Survey:
         return (_Group("target", call=thing.call), thing.centre) if thing else (_ANY_TARGET, None)
 
     def _answering(self) -> set[_Group]:
-        """Return the groups in which some click did more than every click does, and stayed in the game."""
+        """Return the groups of places where a click had an effect of its own, without leaving the game."""
         extras = [click.blocks - self._quiet for click in self._clicks]
         counts = Counter(block for blocks in extras for block in blocks)
         facts, answering = self._outline.facts, set()
@@ -234,7 +243,7 @@ class Survey:
         return {box for frame in trial.frames for box in frame.buttons}
 
     def _is_fixed(self, box: Box) -> bool:
-        """Return whether a button that the game tests is small, and in the same place on another seed."""
+        """Return whether a box that the game checks the mouse against is small, and there on two seeds."""
         return self._is_small(box) and box in self._other_seeds_buttons and self._tested[box] > 1
 
     def _is_play(self, box: Box) -> bool:
@@ -245,12 +254,12 @@ class Survey:
         )
 
     def _lattice(self) -> list[Box]:
-        """Return the cells that the screen's lines draw, or that clicked things snap to, if any."""
+        """Return a board's cells, inferred from its grid lines or from where clicks put pieces."""
         centres = [thing.centre for click in self._clicks for thing in click.appeared]
         return lattice.cells(self._screen.shown.things, centres, self._size)
 
     def _grid(self, answering: set[_Group]) -> list[Box]:
-        """Return evenly spaced places, but for those on a board whose cells are clicked already."""
+        """Return evenly spaced boxes to click, except on the boards in `answering`, whose cells are known."""
         boards = (self._groups[group] for group in answering if group.kind == "cells")
         return lattice.grid(self._size, [cell for board in boards for cell in board])
 
@@ -304,7 +313,7 @@ def _changes(before: list[Frame], after: list[Frame], place: Position) -> tuple[
 
 
 def _distinct_boxes(boxes: Sequence[Box]) -> list[Box]:
-    """Return the boxes, keeping only the first of any that have each other's middles."""
+    """Return the boxes without near duplicates: of two that contain each other's middle, the first stays."""
     kept: list[Box] = []
     for box in boxes:
         if not any(menus.contains(box, other) and menus.contains(other, box) for other in kept):
@@ -313,7 +322,7 @@ def _distinct_boxes(boxes: Sequence[Box]) -> list[Box]:
 
 
 def _apart(boxes: Sequence[Box]) -> list[Position]:
-    """Return the middles of the boxes in reading order, counting boxes of the same button once."""
+    """Return the middles of the boxes in reading order, counting boxes that nearly coincide as one."""
     return sorted(
         map(menus.middle, _distinct_boxes(list(dict.fromkeys(boxes)))), key=lambda place: place[::-1]
     )

@@ -25,7 +25,10 @@ _AT_POINTER = 48  # pixels
 
 
 def add_pointer(screen: Screen, outline: Outline, controls: Controls, avatar: Avatar | None) -> bool:
-    """Add the mouse's part in play to `controls`. Return False if clicks may be only the author's tool."""
+    """Find what the mouse does in the game, and add its actions to `controls`.
+
+    Returns False if clicks only put things under the pointer, and so may be a debugging tool.
+    """
     code = screen.trials.code
     if not code.reads_mouse:
         return True
@@ -74,7 +77,10 @@ def add_pointer(screen: Screen, outline: Outline, controls: Controls, avatar: Av
 def _has_right_button(
     screen: Screen, outline: Outline, place: Position, clicking: Trial, hovering: Trial
 ) -> bool:
-    """Return whether the right button does something of its own in play, other than put things in place."""
+    """Return whether right clicks are a gameplay control, with an effect unlike that of left clicks.
+
+    Making things appear under the pointer does not count, since that may be a debugging tool.
+    """
     right = screen.play(_clicking(place, "right click"))
     acts = all(screen.shows_difference(right, other) for other in (hovering, clicking))
     stays = screen.frames_of_play(right) > screen.frames_of_play(hovering) / 2
@@ -83,12 +89,12 @@ def _has_right_button(
 
 
 def _is_handled(outline: Outline, clicking: Trial, hovering: Trial) -> bool:
-    """Return whether clicks ran any statement that pointing did not."""
+    """Return whether the test game with clicks ran any statement that the one without clicks did not."""
     return any(outline.facts[name].code for name in clicking.frames_of.keys() - hovering.frames_of.keys())
 
 
 def leaving_buttons(screen: Screen) -> tuple[Box, ...]:
-    """Return the buttons that quit or pause, which a pointer that is steered might click by accident."""
+    """Return the boxes of the on-screen buttons that quit or pause, which an agent must not click."""
     width, height = screen.trials.rules.size
     tested = [box for frame in screen.trial("click").frames[:3] for box in frame.buttons]
     labelled = [text[1:] for text in screen.shown.texts if words.NOT_PLAY(text[0]) or text[0] in ("X", "||")]
@@ -147,7 +153,10 @@ def _add_as_main_control(
 
 
 def _tracks_pointer(screen: Screen, directions: list[str]) -> bool:
-    """Return whether one thing goes a long way with the pointer, across or else down."""
+    """Return whether some drawn thing follows the mouse a long way, as a paddle does.
+
+    The test is horizontal if `directions` has "left", and otherwise vertical.
+    """
     size, axis = screen.trials.rules.size, 0 if "left" in directions else 1
     first = screen.trial(mouse_at(size, 1, 1))
     then = screen.trial(mouse_at(size, 1, 4) if axis else mouse_at(size, 4, 1))
@@ -215,7 +224,7 @@ def _is_not_play(screen: Screen, outline: Outline, clicking: Trial, hovering: Tr
 
 
 def _moves(avatar: Avatar, one: Trial, other: Trial) -> bool:
-    """Return whether the avatar is soon in different places in two trials."""
+    """Return whether the player's character is in different places in two test games, within 20 frames."""
     for first, second in zip(one.frames[:20], other.frames, strict=False):
         places = avatar.place_in(first), avatar.place_in(second)
         if places[0] and places[1] and math.dist(places[0], places[1]) > 2 * _MOVED:
@@ -224,7 +233,7 @@ def _moves(avatar: Avatar, one: Trial, other: Trial) -> bool:
 
 
 def _turns(avatar: Avatar | None, screen: Screen) -> bool:
-    """Return whether pointing changes anything near the avatar, as a gun does that follows the mouse."""
+    """Return whether moving the mouse changes anything near the player's character, such as a gun's aim."""
     size = screen.trials.rules.size
     one, other = (screen.trial(mouse_at(size, across, 1)).frames[-1] for across in (1, 4))
     place = avatar.place_in(one) if avatar else None

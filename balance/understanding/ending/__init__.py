@@ -1,1 +1,1 @@
-"""Finding how a game ends, by playing it and by forcing the branches that play is too short to reach."""
+"""Finding how a game ends, by playing it and by forcing the `if` branches that short tests never reach."""

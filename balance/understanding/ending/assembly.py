@@ -1,4 +1,4 @@
-"""Putting together how a game ends, from its stops, its resets and the probes that ended it."""
+"""Working out the rules for when a game is over, from the halts and restarts seen in test games."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -44,7 +44,10 @@ class Endings:
     choices: list[str] = field(default_factory=list)  # presses that choose, as among upgrades
 
     def find(self, resets: Resets) -> None:
-        """Add to the rules' `ending`, which already has the signs of a stop and the counts of lives."""
+        """Complete `trials.rules.ending` with the code that restarts or ends the game, and keys to go on.
+
+        The ending must already say how to detect a halt in play, and which variables count lives.
+        """
         self._update(resets=tuple(resets.zeroing()))
         self._learn_interludes()
         self._learn_silent_ends()
@@ -60,22 +63,22 @@ class Endings:
 
     @cached_property
     def _ended(self) -> list[Trial]:
-        """The natural trials in which play stopped."""
+        """The test games, of those with no branch forced, in which play halted."""
         return [trial for trial in self.natural if self.stops.has_stop(trial)]
 
     @cached_property
     def seen(self) -> frozenset[str]:
-        """The blocks that ran in natural trials."""
+        """The blocks of code that ran in the test games in which no branch was forced."""
         return frozenset().union(*(all_blocks(trial.frames) for trial in self.natural))
 
     @cached_property
     def _in_play(self) -> frozenset[str]:
-        """The blocks that ran in natural trials while play went on."""
+        """The blocks of code that ran before play first halted, in test games with no branch forced."""
         games = (trial.frames[: max(self.stops.first_stop(trial) - 1, 0)] for trial in self.natural)
         return frozenset().union(*map(all_blocks, games))
 
     def _learn_interludes(self) -> None:
-        """Find the presses that get past the screens between stages, and those that choose on them."""
+        """Find the presses that dismiss the screens between levels, or that pick an option on them."""
         found: list[Interlude] = []
         tried: list[frozenset[str]] = []
         for probe in self.probes:
@@ -95,7 +98,10 @@ class Endings:
         )
 
     def _may_be_interlude(self, probe: Probe) -> bool:
-        """Return whether a probe soon led to a lasting stop that does not look like the game's end."""
+        """Return whether forcing a branch seems to have led to a screen between levels.
+
+        Play must halt within 1.5 seconds and stay halted, with no sign that the game is over.
+        """
         trial = probe.trial
         said = words.outcomes(trial.frames[-1].texts, self.stops.usual_texts).values()
         endings = {"over", "lost"} if self.stage else {"over", "lost", "won", "again"}
@@ -109,7 +115,7 @@ class Endings:
         return lasts and is_early and not (is_an_end or is_idle_end or len(trial.forced) > 2)
 
     def _learn_silent_ends(self) -> None:
-        """Mark as final each branch that is worded as an ending, and whose only sign is dead controls."""
+        """Record as game-ending each branch that is worded as an ending but only disables the controls."""
         facts = self.outline.facts
         worded = [probe for probe in self.probes if self.outline.says(probe.block)]
         silent = [probe for probe in worded if not self.stops.has_stop(probe.trial) and not probe.trial.error]
@@ -120,7 +126,7 @@ class Endings:
                 self._update(final=(*self.trials.rules.ending.final, probe.block))
 
     def _learn_deaths(self, resets: Resets) -> None:
-        """In a game with no lives, take a death from which the player is brought back as the end."""
+        """In a game with no count of lives, treat a death as the game's end, even if the player respawns."""
         ending, outline = self.trials.rules.ending, self.outline
         if not ending.lives and (counting := outline.adding_to(words.DEATHS)):
             self._update(final=(*ending.final, *counting))
@@ -148,7 +154,7 @@ class Endings:
             self._follow_probes()
 
     def _has_advanced(self, probe: Probe) -> bool:
-        """Return whether a probe led to the next stage, or was not followed far enough to tell."""
+        """Return whether forcing a branch led to the next level. A halt that was not replayed counts too."""
         if probe in self.followed:
             return self.followed[probe].has_advanced
         if self.stage is None:
@@ -161,7 +167,7 @@ class Endings:
         return stop < min(probe.trial.later(probe.at, _AT_ONCE_SECONDS), len(probe.trial.frames))
 
     def _is_last_in_play(self, block: str) -> bool:
-        """Return whether nothing was scored after a block ran, in any natural trial."""
+        """Return whether the score never rose after a block of code ran, in the unforced test games."""
         for trial in self.natural:
             if self.score and (frames := trial.frames_of.get(block)):
                 later = self.score.series[trial][frames[0] + 1 :]
@@ -170,7 +176,7 @@ class Endings:
         return True
 
     def _follow_probes(self) -> None:
-        """Play again each probe that led to a stop or a reset, and judge those that end the game."""
+        """Replay each forced branch that halted or reset play. If the game ends, record a win or a loss."""
         ending = self.trials.rules.ending
         score, stage = (each.name if each else "" for each in (self.score, self.stage))
         most = max(_MOST_FOLLOWED * self.trials.thrift, _MOST_FOLLOWED / 2)
@@ -187,7 +193,10 @@ class Endings:
                     )
 
     def add_shortcut(self) -> None:
-        """Mark as final a block that began each loss, so that episodes need not try to play on after it."""
+        """Record a block of code that runs only on a loss, so that episodes can end as soon as it runs.
+
+        Otherwise an episode waits, and presses keys, to see whether play resumes.
+        """
         rules = self.trials.rules
         if rules.ending.lives or rules.can_be_won or rules.ending.choosing:
             return
@@ -204,7 +213,7 @@ class Endings:
         self._update(final=(*rules.ending.final, *marks[:1]))
 
     def signs(self) -> list[Sign]:
-        """Return the ways in which the game was seen to be lost, to tell the user; none if it never was."""
+        """Return the ways in which the game shows a loss, such as a "Game over" text, to tell the user."""
         ending = self.trials.rules.ending
         losses = [self.followed[probe] for probe, kind in self.verdicts.items() if kind != "won"]
         signs = []
@@ -222,14 +231,14 @@ class Endings:
         return signs
 
     def _natural_texts(self) -> Iterator[str]:
-        """Yield the texts that announced an ending other than a win in natural trials."""
+        """Yield the texts that announced an ending other than a win, in test games with no branch forced."""
         for trial in self._ended:
             for texts in {frame.texts for frame in trial.frames[self.stops.first_stop(trial) :]}:
                 said = words.outcomes(texts, self.stops.usual_texts)
                 yield from (text for text, kind in said.items() if kind != "won")
 
     def _wordless_signs(self, losses: list[Followed]) -> Iterator[Sign]:
-        """Yield the signs of a loss that need no text, such as a flag or a restart."""
+        """Yield the ways in which the game shows a loss without text, such as by a flag or a restart."""
         ending, facts = self.trials.rules.ending, self.outline.facts
         has_stopped = self._ended or any(
             self.stops.has_stop(probe.trial) for probe in self.verdicts if self.followed[probe] in losses
@@ -254,7 +263,7 @@ class Endings:
             yield Sign("ends_by_losing_score")
 
     def candidates(self) -> tuple[str | bool, ...]:
-        """Return expressions that might say when the game is over, for a question."""
+        """Return expressions that might be true once the game is over, to offer the user as choices."""
         ending, outline = self.trials.rules.ending, self.outline
         found = [*ending.flags, *(f"{name} <= 0" for name in ending.lives if not name.startswith("-"))]
         found += [

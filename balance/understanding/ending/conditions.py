@@ -1,4 +1,4 @@
-"""Writing a spec's conditions for an ending, such as `text("You win")` or `ran("lives = 0")`."""
+"""Writing conditions for a game's TOML spec, such as `text("You win")` or `ran("lives = 0")`."""
 
 import json
 import re
@@ -12,7 +12,7 @@ _LONGEST = 60  # characters of a message, or of code to quote
 
 
 def quoted(text: str) -> str:
-    """Return a text as a string in an expression."""
+    """Return a text as a double-quoted string literal, for use in a condition."""
     return json.dumps(text.strip(), ensure_ascii=False)
 
 
@@ -23,7 +23,10 @@ def shows(text: str) -> str:
 
 
 def ran(outline: Outline, name: str) -> str:
-    """Return an expression that is true in a frame in which a block runs, quoting its code if possible."""
+    """Return a condition, such as `ran("lives = 0")`, that is true when the block of code `name` runs.
+
+    If none of the block's statements is unique, the condition gives its file and line.
+    """
     block = outline.facts[name]
     codes = [code for code in (block.header, *block.code) if 0 < len(code) <= _LONGEST]
     for code in sorted(codes, key=lambda code: not words.WIN_NAME(code)):
@@ -33,7 +36,10 @@ def ran(outline: Outline, name: str) -> str:
 
 
 def blocks_with(facts: Mapping[str, BlockFacts], code: str) -> list[str]:
-    """Return the blocks that have this statement, or run on this `if`. Spaces and quote marks may differ."""
+    """Return the names of the blocks that have `code` as a statement or as their `if` line.
+
+    Spaces and the kind of quote mark are ignored.
+    """
     wanted = _plain(code)
     return [
         name for name, block in facts.items() if wanted and wanted in map(_plain, (block.header, *block.code))
@@ -46,7 +52,7 @@ def _plain(code: str) -> str:
 
 
 def announcements(outline: Outline, kind: str) -> Iterator[tuple[str, str]]:
-    """Yield (block, string) for each short string of the source that announces this kind of outcome."""
+    """Yield (code block's name, string) for each message in the source that announces `kind`, like `won`."""
     for name, block in outline.facts.items():
         for text in block.strings:
             is_name = re.search(r"\.\w{3}$|_|/|^[a-z]+[A-Z]\w*$", text) or (

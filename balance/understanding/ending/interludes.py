@@ -21,7 +21,7 @@ _CONFIRMING = ("space", "return")
 
 
 class Interlude(NamedTuple):
-    """A screen after which the same game goes on."""
+    """A screen that interrupts play, such as "Level complete", after which the same game goes on."""
 
     blocks: frozenset[str]  # that run on the screen
     presses: list[str]  # any one of which leaves the screen
@@ -31,7 +31,10 @@ class Interlude(NamedTuple):
 def interlude_after(
     trials: Trials, outline: Outline, stops: Stops, probe: Probe, counters: list[Counter]
 ) -> Interlude | None:
-    """Try presses on the screen that a probe stopped at. Return None if none goes on with the same game."""
+    """Find the presses that dismiss the screen shown after a forced branch, such as "Level complete".
+
+    Returns None if no press resumes the same game.
+    """
     at = min(probe.trial.later(stops.first_stop(probe.trial), _READING_SECONDS), len(probe.trial.frames) - 1)
     shown = trials.play(holding((keys.NOTHING, 0), (keys.NOTHING, 0)), after=(probe.trial, at))
     if shown.is_finished:
@@ -72,7 +75,10 @@ def _has_advanced(trials: Trials, trial: Trial) -> bool:
 
 
 def _candidates(trials: Trials, screen: Frame, play: list[Frame]) -> list[str]:
-    """Return what to press on a screen: the keys that are not moves, and clicks on what play did not show."""
+    """Return presses that may dismiss `screen`: keys that are not controls, and clicks on what is new.
+
+    `play` has the earlier frames of gameplay, to tell what is new.
+    """
     others = [
         key
         for key in trials.keys_to_try()
@@ -91,7 +97,10 @@ def _candidates(trials: Trials, screen: Frame, play: list[Frame]) -> list[str]:
 
 
 def _is_same_game(trials: Trials, trial: Trial, at: int, counters: list[Counter], is_named: bool) -> bool:
-    """Return whether the play that follows frame `at` goes on from before it, and is no new game."""
+    """Return whether play after frame `at` continues the same game, rather than starting a new one.
+
+    `counters` are the score and level. `is_named` says that the screen at that frame has words like "shop".
+    """
     columns = [
         trials.watched.index(each.expression) for each in counters if each.expression in trials.watched
     ]

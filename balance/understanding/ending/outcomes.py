@@ -1,4 +1,4 @@
-"""Playing probes again as episodes would, to see which end the game, and which of those are wins."""
+"""Replaying test games that forced a branch of code, to see which branches end the game, and which win."""
 
 import re
 from collections.abc import Collection, Iterator, Mapping
@@ -22,7 +22,7 @@ _REACHED = re.compile(r"^(.+?) (>=|==|>) (?!0$)")
 
 @dataclass(eq=False)
 class Followed:
-    """What happened when a game was played as an episode, by the rules that are known so far."""
+    """What was seen while one episode was played: whether and how it ended, its texts, the code that ran."""
 
     is_over: bool = False
     has_won: bool = False
@@ -40,7 +40,7 @@ class Followed:
 
 
 class WatchedSession(Session):
-    """A session that notes what it sees in `followed`. `forced` has blocks to force, by frame index."""
+    """A `Session` that records what happens in `followed`. `forced` has the branches to force, by frame."""
 
     def __init__(
         self, run: Run, rules: Rules, followed: Followed, forced: Mapping[int, frozenset[str]]
@@ -83,7 +83,7 @@ class WatchedSession(Session):
 
 
 def play_episode(trials: Trials, inputs: Inputs, seed: int) -> Followed | None:
-    """Play an episode by the rules that are known so far. Return None if it does not start."""
+    """Play an episode under the rules guessed so far, and return what happened; None if it never starts."""
 
     def play(run: Run, trial: Trial) -> None:
         session = WatchedSession(run, trials.rules, followed := Followed(), {})
@@ -101,7 +101,10 @@ def play_episode(trials: Trials, inputs: Inputs, seed: int) -> Followed | None:
 
 
 def follow(trials: Trials, probe: Probe, is_forced: bool = True) -> Followed:
-    """Play a probe again by the rules that are known so far, or the same game without forcing anything."""
+    """Replay a test game that forced a branch, under the rules guessed so far, and return what happened.
+
+    With `is_forced` false, that branch is left alone, for comparison.
+    """
     followed, earlier = Followed(), probe.trial
 
     def play(run: Run, _: Trial) -> None:
@@ -134,9 +137,10 @@ def _inputs(run: Run, first: list[Input]) -> Iterator[Input]:
 def verdict(
     probe: Probe, followed: Followed, outline: Outline, score: str, stage: str, seen: frozenset[str]
 ) -> str:
-    """Return how a probe ended the game: `won`, `lost`, `decided` for some side, or empty if unknown.
+    """Return how a forced branch ended the game: `won`, `lost`, `decided` (some side won), or "" if unknown.
 
-    `score` and `stage` are the last names of those counts, if any. `seen` has natural trials' blocks.
+    `score` and `stage` are the names of the score and level variables, or empty. `seen` has the blocks of
+    code that ran in test games with nothing forced.
     """
     for kind in ("lost", "won", "decided"):
         if kind in followed.texts.values():
@@ -163,7 +167,7 @@ def verdict(
 
 
 def is_reached(test: str, counters: Collection[str]) -> bool:
-    """Return whether a test says that one of `counters`, given by last name, has reached some mark."""
+    """Return whether a condition, such as `score >= 100`, says that a variable in `counters` hit a target."""
     reached = _REACHED.search(test)
     if not reached or " or " in test or "%" in test:
         return False

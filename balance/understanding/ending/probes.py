@@ -1,4 +1,4 @@
-"""Playing natural trials, and probes: short trials that force one branch of code to see what it does."""
+"""Playing the test games that reveal endings: long ones, and short ones (probes) that force one branch."""
 
 import math
 import re
@@ -25,7 +25,10 @@ _FAULT = words.Words(r"isfile|isdir|exists|errors?|get init")  # in a test of th
 
 
 def play_long(trials: Trials, taps: tuple[str, ...], is_longer: bool = False) -> list[Trial]:
-    """Record the natural trials: one game with no input, then some with random input."""
+    """Play and return the long test games: one with no input, then some with random input.
+
+    `taps` are extra keys to press now and then.
+    """
     scale = max(trials.thrift, 0.3) * (_LONGER if is_longer else 1)
     inputs = {0: holding((keys.NOTHING, _IDLE_SECONDS * scale))}
     inputs |= {
@@ -38,7 +41,7 @@ def play_long(trials: Trials, taps: tuple[str, ...], is_longer: bool = False) ->
 
 
 class _GivingUp:
-    """Says when a long trial has stood still for long, or has shown "game over"."""
+    """A test for cutting a long test game short: nothing has moved for a while, or "game over" was shown."""
 
     def __init__(self, trials: Trials) -> None:
         self._may_rest = trials.rules.clicks_on_places  # as a board does
@@ -55,7 +58,7 @@ class _GivingUp:
 
 @dataclass(frozen=True, eq=False)
 class Probe:
-    """A trial in which a branch was forced, after which nothing was pressed."""
+    """A test game in which one branch of the code was forced to run, after which nothing was pressed."""
 
     block: str  # the first block of the branch
     trial: Trial
@@ -69,9 +72,11 @@ def play_probes(
     core: frozenset[str],
     counters: Collection[str],
 ) -> list[Probe]:
-    """Force each branch that may end something or change one of `counters`, the likeliest first.
+    """Play a short test game for each branch that may end the game, a life or a level, forcing it to run.
 
-    `played` has earlier trials with their frames of play, and a probe begins as one of them did.
+    Branches that change a variable named in `counters` are forced too. Each test replays the start of a game
+    in `played`, which maps earlier test games to their frames of play. `core` is the code that every frame
+    runs.
     """
     facts, played = outline.facts, dict(played)
     branches = [name for name, block in facts.items() if block.can_be_forced and not block.handles_input]
@@ -125,14 +130,17 @@ def _may_be_play(outline: Outline, name: str) -> bool:
 
 
 def _is_about(outline: Outline, name: str) -> tuple[bool, ...]:
-    """Return what a branch's condition is about, to tell a win from a loss that runs the same statements."""
+    """Return whether a branch's condition mentions each of several topics, such as the score or an enemy.
+
+    This tells a win from a loss when both run the same statements.
+    """
     header = " ".join(outline.facts[name].holds)
     topics = (words.SCORE, words.STAGE, words.GOAL, words.TARGETS, words.OTHER_SIDE)
     return *(topic(header) for topic in topics), "len(" in header
 
 
 def _only_shows(outline: Outline, name: str) -> bool:
-    """Return whether a branch only draws an ending, so that its condition would hold from then on."""
+    """Return whether a branch only draws an ending, and so must be forced in every frame to stay visible."""
     reach = outline.reach(name)
     has_effect = any(
         block.leaves or block.exits or block.waits or outline.sets_gate([block]) for block in reach
@@ -148,7 +156,10 @@ def _only_shows(outline: Outline, name: str) -> bool:
 def _opening(
     outline: Outline, name: str, played: dict[Trial, int]
 ) -> tuple[Trial, int, frozenset[str]] | None:
-    """Return a trial, a frame of it, and the branches to force there to reach a block; None if none do."""
+    """Return how to make the code block `name` run: a test game to replay, a frame, and branches to force.
+
+    Returns None if no game in `played` comes near enough to that block.
+    """
     chain = {name}
     for ancestor in outline.ancestors(name):
         moments = []
@@ -177,7 +188,10 @@ def _then_resting(held: Input) -> Inputs:
 def _settling(
     trials: Trials, at: int, usual: frozenset[str], core: frozenset[str]
 ) -> Callable[[Trial], bool]:
-    """Return a test of whether a probe is over: play goes on as usual, or an ending has shown for a while."""
+    """Return a test of whether to stop a game in which a branch was forced at frame `at`.
+
+    It stops once play is back to normal, or an ending has been shown for a while.
+    """
     giving_up = _GivingUp(trials)
 
     def is_over(trial: Trial) -> bool:

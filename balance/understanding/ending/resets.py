@@ -1,4 +1,4 @@
-"""Finding the code that starts a game again with no stop: it zeroes the score, or puts the player back."""
+"""Finding the code that restarts a game with no pause, by zeroing the score or putting the player back."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ _FrameTest = Callable[[Trial, int], bool]  # of a trial's frame, given by its in
 
 @dataclass
 class Resets:
-    """Finds blocks that begin a new game. `played` has trials with their frames of play."""
+    """Finds the blocks of code that restart a game. `played` maps test games to their frames of play."""
 
     trials: Trials
     outline: Outline
@@ -30,7 +30,7 @@ class Resets:
     position: list[str]  # the variables that the controls move
 
     def zeroing(self) -> list[str]:
-        """Return the blocks that set the score back to its start."""
+        """Return the names of the blocks of code that set the score back to its starting value."""
         score, trials = self.score, self.trials
         if score is None:
             return []
@@ -49,7 +49,7 @@ class Resets:
         return found
 
     def respawning(self) -> list[str]:
-        """Return the blocks that put the player back at the start, or that set the game up again."""
+        """Return the blocks of code that put the player back at the start, or that set the game up again."""
         found: list[str] = []
         for trial, at in self._jumps_home():
             if not any(map(self._adds_to_score, trial.frames[at].blocks - trial.frames[at - 1].blocks)):
@@ -73,7 +73,7 @@ class Resets:
         return list(dict.fromkeys(found))
 
     def _adds_to_score(self, name: str) -> bool:
-        """Return whether a block adds to the score, as one may that brings on the next piece."""
+        """Return whether the block of code `name` adds to the score."""
         changes = self.outline.changes_of(self.score.name) if self.score else []
         return any(block == name and change.sign > 0 for block, change in changes)
 
@@ -89,7 +89,7 @@ class Resets:
             yield from ((trial, int(at)) for at in falls[:2] if at < self.played[trial])
 
     def _is_at_first_score(self, trial: Trial, at: int) -> bool:
-        """Return whether the score is no higher in this frame or the next than as some trial began."""
+        """Return whether the score is at or below its starting value, in frame `at` or the next."""
         assert self.score is not None
         values = np.nan_to_num(self.score.series[trial])
         return at >= len(values) or values[at : at + 2].min() <= max(self.score.first, values[:2].max())
@@ -116,7 +116,7 @@ class Resets:
             yield from ((trial, int(at)) for at in np.flatnonzero(jumps)[:6] + 1 if self._is_home(trial, at))
 
     def _always(self, name: str, holds: _FrameTest) -> bool:
-        """Return whether a block is rare, and `holds` is true of the frames in which it ran."""
+        """Return whether the code block `name` seldom runs, and `holds` is true of the frames it ran in."""
         firings = [
             (trial, at)
             for trial, count in self.played.items()
@@ -127,7 +127,10 @@ class Resets:
         return is_rare and all(holds(trial, at) for trial, at in firings[:: max(len(firings) // 20, 1)])
 
     def _causes(self, trial: Trial, at: int, holds: _FrameTest) -> list[str]:
-        """Return the blocks of a frame that may have restarted the game, and after which `holds` is true."""
+        """Return the blocks of code that may have restarted the game in frame `at`.
+
+        A block counts only if the test `holds` is also true of the other frames in which the block ran.
+        """
         facts, outline = self.outline.facts, self.outline
         ran = sorted(trial.frames[at].blocks - trial.frames[at - 1].blocks)
         turning = [

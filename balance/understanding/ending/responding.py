@@ -1,4 +1,4 @@
-"""Testing whether a game's controls still do anything at some moment of a trial."""
+"""Testing whether a game's controls still do anything at some moment of a recorded test game."""
 
 from typing import NamedTuple
 
@@ -16,14 +16,17 @@ _LASTING_SECONDS = 1.4  # a sign that is gone sooner is part of play, as a stun 
 
 
 class Response(NamedTuple):
-    """What a test of the controls found while a sign of a stop held."""
+    """The result of trying the controls while play seemed to have halted, as on a game-over screen."""
 
     responds: bool  # whether the controls did anything
     lasts: bool  # whether the sign went on holding when nothing was pressed
 
 
 def response_in(trials: Trials, outline: Outline, span: Span, sign: Sign, keys_only: bool) -> Response:
-    """Replay a trial to the start of a span, and compare what follows with and without input."""
+    """Test whether the controls work in `span`: replay up to it, then go on with and without input.
+
+    `sign` says in which frames play seems to have halted. Only those frames are compared.
+    """
     at = min(span.first + 2, len(span.trial.frames))
     idle, pressed = _with_and_without_input(trials, span.trial, at, keys_only)
     if min(len(idle.frames), len(pressed.frames)) < at:  # the replay failed, so nothing was shown

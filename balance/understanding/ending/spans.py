@@ -1,4 +1,4 @@
-"""Signs that play may have stopped, and the stretches of a trial in which they hold."""
+"""Stretches of a test game's frames, such as those in which play seems to have halted."""
 
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
@@ -30,6 +30,6 @@ def spans_where(trial: Trial, holds: np.ndarray) -> Iterator[Span]:
 
 
 def span_from(trial: Trial, sign: Sign, at: int) -> Span:
-    """Return the stretch from frame `at` until a sign no longer holds."""
+    """Return the stretch of frames from `at` up to the first one for which `sign` is false."""
     gone = np.flatnonzero(~sign(trial)[at:])
     return Span(trial, min(at, len(trial.frames) - 1), at + int(gone[0]) if len(gone) else len(trial.frames))

@@ -1,4 +1,4 @@
-"""Finding the signs that play has stopped, and checking each by whether the controls still do anything."""
+"""Finding how to tell that gameplay has halted, as after a death, by testing whether the controls work."""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -30,7 +30,10 @@ _Part = TypeVar("_Part")
 
 
 class Stops:
-    """Learns from trials in which frames play has stopped, and the signs by which an episode can tell."""
+    """Learns from test games how to tell that gameplay has halted: by a text, a flag or the code that runs.
+
+    `core` names the blocks of code that run in every frame as play begins. `flags` names boolean variables.
+    """
 
     def __init__(self, trials: Trials, outline: Outline, core: frozenset[str], flags: list[str]) -> None:
         self._trials, self._outline, self._core, self._flags = trials, outline, core, flags
@@ -59,11 +62,11 @@ class Stops:
         return bool(self._by_signs(trial)[-1])
 
     def shows_move(self, frame: Frame) -> bool:
-        """Return whether a frame is of play that has a loop of its own, such as a shell's flight."""
+        """Return whether a frame is from a separate phase of gameplay, such as a shell's flight."""
         return not self._other_play.isdisjoint(frame.blocks)
 
     def learn(self, played: list[Trial]) -> None:
-        """Find the stops in some trials, and add their signs to those that are known."""
+        """Find where gameplay halts in these test games, and remember how to detect such halts."""
         for trial in played:
             first_texts = [text for frame in trial.frames[:2] for text in frame.texts]
             self.usual_texts |= words.outcomes(first_texts).keys()
@@ -77,7 +80,7 @@ class Stops:
         self._learn_missing_blocks()
 
     def _by_signs(self, trial: Trial) -> np.ndarray:
-        """Return for each frame of a trial whether any accepted sign of a stop holds."""
+        """Return for each frame whether gameplay has halted, going by the indicators learnt so far."""
         stopped = np.logical_or.reduce([sign(trial) for sign in self._signs])
         stopped[:1] = False
         return stopped
@@ -94,7 +97,7 @@ class Stops:
         )
 
     def _learn_texts(self, played: list[Trial]) -> None:
-        """Count a text as usual if it sounds like an ending, but comes and goes while play goes on."""
+        """Add to `usual_texts` each text that sounds like an ending, but shows while the controls work."""
         natural = [trial for trial in played if not trial.forced]
         shown = {
             item
@@ -119,7 +122,7 @@ class Stops:
                     self.usual_texts.add(text)
 
     def _lacks_most(self, trial: Trial) -> np.ndarray:
-        """Return for each frame whether most of the core fails to run, not counting short hitches."""
+        """Return for each frame whether most of the usual gameplay code is not running, bar brief gaps."""
         lacking = self._is_lacking(trial)
         for span in spans_where(trial, lacking):
             if span.after < len(lacking) and span.seconds < _HITCH_SECONDS:
@@ -127,7 +130,7 @@ class Stops:
         return lacking
 
     def _is_lacking(self, trial: Trial) -> np.ndarray:
-        """Return for each frame of a trial whether most of the core fails to run."""
+        """Return for each frame whether most of the usual gameplay code did not run in it."""
         size_of, most = self._trials.size_of, _MOST_SHARE * self._trials.size_of(self._core)
         return _where(
             trial,
@@ -136,14 +139,14 @@ class Stops:
         )
 
     def _learn_phases(self, played: list[Trial]) -> None:
-        """Take blocks for play if the game can be lost in them, even if no control acts, as during a wave."""
+        """Count code in which the game can be lost as gameplay, even if no control works, as in a wave."""
         ran = {name for trial in played for name in trial.frames_of} - self._core
         for name in filter(self._outline.can_lose_in, ran):
             if self._lasting_spans(partial(_running, blocks=[name]), played):
                 self._other_play.add(name)
 
     def _learn_big_stops(self, played: list[Trial]) -> None:
-        """Accept the frames in which most of play's code stops, unless that is for another phase of play."""
+        """Count frames that skip most gameplay code as halts, unless they are another phase of play."""
         for span in self._lasting_spans(self._lacks_most, played):
             is_open = (
                 self._lacks_most(span.trial)[span.first]
@@ -159,7 +162,7 @@ class Stops:
         self._stopped = {trial: self._by_signs(trial) for trial in self._stopped}
 
     def _other_phase(self, span: Span) -> frozenset[str]:
-        """Return the blocks that run all through a span if it is play, such as a second level; else none."""
+        """Return the code blocks peculiar to `span` if it is gameplay, such as a second level; else empty."""
         trial, size_of = span.trial, self._trials.size_of
         frames = trial.frames[span.first + 1 : min(span.after, trial.later(span.first, 3))]
         throughout = frozenset.intersection(*{frame.blocks for frame in frames}) if frames else frozenset()
@@ -180,7 +183,7 @@ class Stops:
         )
 
     def _move_being_shown(self, span: Span) -> set[str]:
-        """Return the blocks that may draw a span that only shows a move, such as a shell's flight."""
+        """Return the code blocks that animate a player's move in `span`, such as a shell's flight, if any."""
         trial, outline, facts = span.trial, self._outline, self._outline.facts
         first = all_blocks(trial.frames[span.first - 1 : span.first + 1])
         pressed = trial.inputs[span.first].held | trial.inputs[span.first - 1].held
@@ -193,7 +196,7 @@ class Stops:
         return {name for name in within if facts[name].function in drawing}
 
     def _learn_flags(self) -> None:
-        """Accept variables such as `game_over` that are true only while play has stopped."""
+        """Find variables such as `game_over` that are true only while play has halted, and watch them."""
         for flag in filter(is_end_flag, self._flags):
             column = self._trials.watched.index(flag)
 
@@ -209,7 +212,7 @@ class Stops:
                 self._accept(sign)
 
     def _learn_showing_blocks(self) -> None:
-        """Accept blocks that run only while play has stopped, such as one that draws a game-over picture."""
+        """Find the code that runs only while play has halted, such as that which draws "Game over"."""
         played, outline = list(self._stopped), self._outline
         ran = {name for trial in played for name in trial.frames_of}
         for name in sorted(ran - self._core - set(self.stopping)):
@@ -225,7 +228,10 @@ class Stops:
                 self._accept(sign)
 
     def _learn_missing_blocks(self) -> None:
-        """Accept groups of core blocks that stop together while the controls do nothing, largest first."""
+        """Find groups of gameplay code that stop running whenever the controls stop working.
+
+        From then on, a frame in which such a group does not run counts as a halt.
+        """
         played, groups = list(self._stopped), defaultdict(list)
         for name in sorted(self._core):
             if spans := self._lasting_spans(partial(_not_running, blocks=[name]), played):
@@ -246,7 +252,10 @@ class Stops:
                 self._accept(sign)
 
     def _lasting_spans(self, sign: Sign, played: list[Trial]) -> list[Span]:
-        """Return the spans in which a sign holds for long enough to look into, and past any forcing."""
+        """Return the stretches of frames in which `sign` is true for at least 0.7 seconds.
+
+        In a game with a forced branch, stretches that end before the forcing are left out.
+        """
         spans = (span for trial in played for span in spans_where(trial, sign(trial)))
         return [
             span
@@ -255,7 +264,7 @@ class Stops:
         ]
 
     def _uncovered(self, spans: list[Span], is_small: bool = False) -> list[Span]:
-        """Return the spans that begin in what is still taken for play, the cheapest to replay first."""
+        """Return the spans that begin before any known halt in play, earliest first."""
 
         def is_covered(span: Span) -> bool:
             until = span.trial.later(span.first, _BEFORE_SECONDS) if is_small else span.first + 3
@@ -265,11 +274,15 @@ class Stops:
 
     @cached_property
     def _can_tell(self) -> bool:
-        """Whether the controls visibly act as play begins, so that their doing nothing means something."""
+        """Whether the controls visibly work as play begins. If not, testing them later proves nothing."""
         return self._response(Span(next(iter(self._stopped)), 0, 1), _always).responds
 
     def _stands(self, name: str, sign: Sign, trusted: bool = False) -> bool:
-        """Return whether the controls do nothing while a sign holds. A `trusted` sign need only last."""
+        """Return whether `sign` really indicates a halt: while it is true, the controls do nothing.
+
+        A `trusted` sign is rejected only if the controls work and it does not last. `name` is the flag or
+        block of code that the sign watches.
+        """
         if name in self._rejected or not (trusted or self._can_tell):
             return False
         spans = self._uncovered(self._lasting_spans(sign, list(self._stopped)))
@@ -289,7 +302,7 @@ class Stops:
         return response_in(self._trials, self._outline, span, sign, keys_only)
 
     def is_killed_by(self, probe: Probe) -> bool:
-        """Return whether the controls do nothing after a probe, though the same presses work without it."""
+        """Return whether forcing a branch disabled the controls, which work in the same game unforced."""
         unforced = replace(
             probe.trial, forced={at: each for at, each in probe.trial.forced.items() if at < probe.at}
         )
@@ -304,7 +317,11 @@ class Stops:
         return not self._response(span, _always).responds
 
     def _throughout_play(self, title_blocks: frozenset[str]) -> list[str]:
-        """Return blocks that ran in every frame of play, and neither on a title screen nor in a big stop."""
+        """Return code blocks whose running shows that play is going on: they ran in every frame of play.
+
+        Blocks that also run on the title screen, or while most of the game is halted, are left out if
+        possible.
+        """
         always = set(self._core)
         for trial in self._stopped:
             if not trial.forced and (count := self.first_stop(trial) - 2) > 1:
@@ -317,7 +334,7 @@ class Stops:
         return self._outline.outermost(always - title_blocks or always)[:_MOST_MARKED]
 
     def ending(self, title_blocks: frozenset[str]) -> Ending:
-        """Return the signs of a stop, as rules for an episode."""
+        """Return the `Ending` rules by which an episode detects that gameplay has halted."""
         groups = [group for group in (self._throughout_play(title_blocks), *self.groups) if group]
         return Ending(
             playing=tuple((*group, *sorted(self._other_play)) for group in groups),
@@ -328,7 +345,10 @@ class Stops:
         )
 
     def _longest_still(self) -> float | None:
-        """Return how long a stillness means the game has frozen; None if it never froze, or rests in play."""
+        """Return the seconds without movement after which the game counts as frozen, and so over.
+
+        Returns None if the game never froze, or if it also stands still for long during normal play.
+        """
         has_frozen, longest = False, 0.0
         for trial in self._stopped:
             count = self.first_stop(trial)
@@ -357,7 +377,7 @@ def _has_exited(trial: Trial) -> np.ndarray:
 
 
 def _where(trial: Trial, part: Callable[[Frame], _Part], test: Callable[[_Part], bool]) -> np.ndarray:
-    """Return a test's result for one part of each frame, testing each distinct value only once."""
+    """Return `test(part(frame))` for each frame, calling `test` only once for each distinct value."""
     parts = list(map(part, trial.frames))
     results = {each: test(each) for each in set(parts)}
     return np.array([results[each] for each in parts], bool)

@@ -1,4 +1,4 @@
-"""Finding how a game is won, as an expression for its spec."""
+"""Finding how a game is won, as a condition such as `text("You win")` for the game's TOML spec."""
 
 import re
 from collections.abc import Iterator
@@ -17,7 +17,7 @@ _CAUSE_SECONDS = 5.0  # between a branch and the stop that it leads to
 
 
 def ask_for_win(endings: Endings, reason: str) -> bool:
-    """Ask which ending is a win, if some are not known as wins or losses. Return whether any are."""
+    """Queue a question for the user on which ending is a win, if any ending is unclear. Return whether so."""
     unknown = [
         conditions.ran(endings.outline, probe.block) for probe, kind in endings.verdicts.items() if not kind
     ]
@@ -27,7 +27,10 @@ def ask_for_win(endings: Endings, reason: str) -> bool:
 
 
 def ask_about_strange_endings(endings: Endings) -> None:
-    """Ask for the win if an ending of unknown kind is no collision, and never came up in play."""
+    """Ask the user how the game is won, if an unclear ending might be the win.
+
+    That is an ending which is not caused by a collision, and was reached only by forcing its branch.
+    """
     unknown = (
         probe.block
         for probe, kind in endings.verdicts.items()
@@ -72,7 +75,7 @@ class Wins:
         return " or ".join(list(distinct.values())[:_MOST_TESTS]) or None
 
     def _has_last_stage(self) -> bool:
-        """Return whether the source compares the stage with a number of stages."""
+        """Return whether the source compares the current level with a limit, such as `len(levels)`."""
         stage, facts = self.endings.stage, self.endings.outline.facts
         tests_of_stage = (
             test for block in facts.values() if stage and stage.name in block.reads for test in block.holds
@@ -80,7 +83,7 @@ class Wins:
         return any(map(_LAST.search, tests_of_stage))
 
     def _past_last_stage(self) -> Iterator[str]:
-        """Yield tests for branches that run in place of the next stage, once there are no more."""
+        """Yield a condition for each branch that runs when the player has cleared the last level."""
         outline, stage = self.endings.outline, self.endings.stage
         if stage is None:
             return
@@ -95,7 +98,7 @@ class Wins:
                 yield conditions.ran(outline, name)
 
     def _untried(self) -> list[str]:
-        """Return conditions for the branches that speak of a win, and that no trial has run."""
+        """Return a condition for each branch whose names or texts suggest a win, but that no test has run."""
         endings, outline = self.endings, self.endings.outline
         tried = self._ran_otherwise().union(*(probe.trial.frames_of for probe in endings.probes))
         setting_up = all_blocks(endings.natural[0].opening) - endings.seen
@@ -111,7 +114,7 @@ class Wins:
         ]
 
     def _by_points(self) -> str | None:
-        """Return the test of a win in a game for two sides, in which the higher score wins."""
+        """Return the condition for a win if the player must outscore an opponent; else None."""
         endings, score = self.endings, self.endings.score
         if not (score and self.rival):
             return None
@@ -133,7 +136,7 @@ class Wins:
         return list(dict.fromkeys(text.strip() for text in sides))
 
     def _seen(self) -> Iterator[str]:
-        """Yield a test for each win that a probe or a natural trial came to."""
+        """Yield a condition that detects each win that was reached in a test game."""
         endings = self.endings
         won = [probe for probe, kind in endings.verdicts.items() if kind == "won"]
         only_cleared = [probe for probe in won if self._only_clears_stage(probe)]
@@ -156,7 +159,7 @@ class Wins:
             yield from map(conditions.shows, sorted(said)[:1])
 
     def _only_clears_stage(self, probe: Probe) -> bool:
-        """Return whether a probe went on to the next stage, with nothing to say that this was the last."""
+        """Return whether a forced branch only led to the next level, with no sign of a final win."""
         endings, outline = self.endings, self.endings.outline
         followed = endings.followed[probe]
         says_last = followed.has_exited or "won" in followed.texts.values()
@@ -166,7 +169,7 @@ class Wins:
         return not any(outcomes.is_reached(test, {endings.stage.name}) for test in tests)
 
     def _is_only_a_win(self, probe: Probe) -> bool:
-        """Return whether a probe's branch ended the game itself, and ran in no loss and no other play."""
+        """Return whether a forced branch is what ended the game, and never runs in a loss or in mid-play."""
         endings = self.endings
         losses = (endings.followed[other] for other, kind in endings.verdicts.items() if kind == "lost")
         if any(probe.block in loss.all_blocks for loss in losses):
@@ -182,7 +185,10 @@ class Wins:
         return not unforced.is_over or unforced.seconds > endings.followed[probe].seconds + 0.05
 
     def _announced(self, has_seen_one: bool) -> Iterator[str]:
-        """Yield tests for wins that the source announces, unless trials showed them to be something less."""
+        """Yield a condition for each winning message in the source, such as "You win".
+
+        Messages that test games showed before play, or between levels, are skipped.
+        """
         endings, outline = self.endings, self.endings.outline
         shown = {
             text
@@ -205,7 +211,7 @@ class Wins:
                 yield conditions.ran(outline, name)
 
     def _flagged(self) -> Iterator[str]:
-        """Yield tests for branches that set a flag or state such as `game_won`, and begin no new stage."""
+        """Yield a condition for each branch that sets a flag such as `game_won`, and begins no new level."""
         endings, outline = self.endings, self.endings.outline
         stage = words.spaced(endings.stage.name) if endings.stage else None
         for name, block in outline.facts.items():
@@ -224,7 +230,7 @@ class Wins:
                     yield conditions.ran(outline, name)
 
     def _ran_otherwise(self) -> frozenset[str]:
-        """Return the blocks that ran on the way to play, in natural trials, or in a loss."""
+        """Return the code blocks that cannot mean a win: those that ran in menus, unforced play or a loss."""
         endings = self.endings
         lost = (endings.followed[probe].blocks for probe, kind in endings.verdicts.items() if kind == "lost")
         return endings.seen.union(all_blocks(endings.natural[0].opening), *lost)

@@ -1,4 +1,7 @@
-"""Reading from a Python file what each of its blocks tests and does, in terms that suit any language."""
+"""Summarising each block of statements in a Python file: what it tests, calls and changes.
+
+The summaries are `BlockFacts`, which are not specific to Python.
+"""
 
 import ast
 import re
@@ -25,12 +28,12 @@ _COMMENT = re.compile(r"#([^'\"]*)$|^\s*#(.*)")
 
 
 def key_names(words: Iterable[str]) -> set[str]:
-    """Return the usual name of each word that is one of pygame's keys."""
+    """Return the standard name of each key among `words`, dropping the words that name no pygame key."""
     return {_FIRST_NAME_OF[KEY_CODES[word]] for word in words if word in KEY_CODES}
 
 
 def facts_of(source: Source) -> dict[str, BlockFacts]:
-    """Return the facts of each block of a file, by its name."""
+    """Return a summary of each block of statements in a file, keyed by the block's `file:line:column`."""
     facts = {name: _facts(source, block) for name, block in source.blocks.items()}
     for name, block in source.blocks.items():
         loop = block.parent.statements[-1] if block.parent and block.parent.owner is block.owner else None
@@ -80,7 +83,7 @@ def _waits(called: ast.expr) -> bool:
 
 
 def _called_as(block: Block) -> str:
-    """Return the name that calls a block's function. That of a constructor is its class's."""
+    """Return the name by which the function around `block` is called: for `__init__`, the class's name."""
     names = [definition.name for definition in block.scope]
     if not block.scope or not isinstance(block.scope[-1], Function):
         return ""
@@ -131,7 +134,7 @@ def _true_tests(test: ast.expr, outcome: bool) -> Iterator[str]:
 
 
 def _paths(node: ast.AST) -> Iterator[ast.AST]:
-    """Yield each whole path in an expression: `player.rect.x`, but not `player`."""
+    """Yield each complete variable reference in an expression: `player.rect.x`, but not its part `player`."""
     if isinstance(node, ast.Name | ast.Attribute | ast.Subscript):
         yield node
     elif isinstance(node, ast.keyword) and not _is_false(node.value):
@@ -157,7 +160,10 @@ def _is_false(value: ast.AST) -> bool:
 
 
 def _affirmed_names(statement: ast.stmt) -> Iterator[str]:
-    """Yield the names in a statement, but for what it sets to false and the window, often called `win`."""
+    """Yield the names in a statement, except those that could be mistaken for a sign of a win or loss.
+
+    So it skips a variable that is being set to false, and `win` where that seems to mean the window.
+    """
     pairs = list(assignments(statement))
     parts = [part for pair in pairs if not _is_false(pair[1]) for part in pair] if pairs else [statement]
     for part in parts:

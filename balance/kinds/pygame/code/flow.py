@@ -1,4 +1,4 @@
-"""Estimating how strongly a value bears on play, by following it through the variables that it flows into."""
+"""Estimating how strongly a value affects gameplay, by following it through the variables it flows into."""
 
 import ast
 from collections import defaultdict
@@ -23,7 +23,7 @@ _READ_BY_PYGAME = ("rect", "radius")  # of a sprite, to find its collisions
 
 
 class Flow:
-    """The bearing on play of each variable and expression in a script, from 0 to `STRONG`."""
+    """Rates how strongly each variable in a script affects gameplay (its bearing), from 0 to `STRONG`."""
 
     def __init__(self, program: Program) -> None:
         self.program, self.uses = program, Uses(program)
@@ -44,7 +44,7 @@ class Flow:
                 yield node
 
     def bearing(self, use: Use) -> float:
-        """Return how strongly a value that is used in this way bears on play."""
+        """Return how strongly a value that is used in this way affects gameplay, from 0 to `STRONG`."""
         self._solve(use.into)
         return self._of_use(use)
 
@@ -56,7 +56,7 @@ class Flow:
         return uses + (self.reached(onward, depth - 1) if depth and onward else [])
 
     def _solve(self, variables: list[Variable]) -> None:
-        """Find the bearings of these variables and all that they flow into, as a least fixed point."""
+        """Rate the effect on gameplay of these variables and all they flow into, iterating until stable."""
         pending, new = list(variables), []
         while pending:
             if (variable := pending.pop()) not in self._variables_uses:

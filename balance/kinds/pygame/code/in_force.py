@@ -1,4 +1,4 @@
-"""Finding the copies of a number that are not in force, because another shadows or overwrites them."""
+"""Finding the numbers in a script that have no effect, because another value shadows or overwrites them."""
 
 import ast
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ from balance.kinds.pygame.runtime.source import Function, Source, assignments, b
 
 
 class Overrides:
-    """Says what takes the place of a value that a script sets. Where that is unsure, nothing does."""
+    """Finds the assignments whose value is overridden before it is used. Doubtful cases are not reported."""
 
     def __init__(self, flow: Flow, coverage: Coverage) -> None:
         self._flow, self._program, self._coverage = flow, flow.program, coverage
@@ -24,7 +24,7 @@ class Overrides:
             self._targets.setdefault(value, []).append(target)
 
     def among(self, settings: list[Found]) -> dict[ast.expr, ast.expr]:
-        """Return, for each setting that is not in force, the expression that is used in its place."""
+        """Map the AST node of each overridden number in `settings` to the expression that overrides it."""
         return {each.node: other for each in settings if (other := self._of(each.node))}
 
     def _of(self, node: ast.expr) -> ast.expr | None:
@@ -48,7 +48,7 @@ class Overrides:
         return None
 
     def _set_again(self, node: ast.expr, variable: Variable, others: list[ast.expr]) -> ast.expr | None:
-        """Return the value that a later statement of the same body gives, if nothing reads the first."""
+        """Return the value that overwrites `node` later in the same body, with no read between; else None."""
         program, first = self._program, self._program.statement_of(node)
         body = next(body for body in bodies(program.parents[first]) if first in body)
         later = {self._program.statement_of(value): value for value in others}
@@ -76,7 +76,7 @@ class Overrides:
         ]
 
     def _shadowed(self, node: ast.expr, variable: Variable, others: list[ast.expr]) -> ast.expr | None:
-        """Return the copy of a global that the script reads, if no file can read the one that `node` sets."""
+        """If no file can read the value `node` of a global, return which of `others` is read instead."""
         program, name = self._program, variable[1]
         reads = program.mentions[name]
         is_renamed = any(
@@ -95,7 +95,7 @@ class Overrides:
         return None if node in seen else next(iter(seen), None)
 
     def _readable(self, source: Source, name: str, values: list[ast.expr]) -> list[ast.expr]:
-        """Return those of a global's values that one file's code may read."""
+        """Return those of `values`, all assigned to the global `name`, that code in `source` may read."""
         program = self._program
         given = {self._program.statement_of(value): value for value in values}
         held: list[ast.expr] = []
@@ -121,7 +121,10 @@ class Overrides:
     def _set_in_every_frame(
         self, node: ast.expr, variable: Variable, others: list[ast.expr]
     ) -> ast.expr | None:
-        """Return the value that replaces a starting value in every frame, without depending on it."""
+        """Return the one of `others` that overwrites the starting value `node` in every frame; else None.
+
+        A variable whose new value depends on its old one does not count as overwritten.
+        """
         program, coverage = self._program, self._coverage
         block = program.block_of(node)
         if block.name not in coverage.started or block.name in coverage.steady:
@@ -160,7 +163,7 @@ class Overrides:
         return any(name == variable[1] for _, name in seen)
 
     def _passed_by_every_caller(self, default: ast.expr) -> ast.expr | None:
-        """Return an argument that replaces a default, if the function is only ever called with one."""
+        """If every caller overrides a parameter's `default`, return one caller's argument; else None."""
         program = self._program
         function, into = program.parents[program.parents[default]], self._flow.uses.of(default).into
         cls = program.parents[function]

@@ -39,10 +39,10 @@ class _Literal(NamedTuple):
 
 
 def inline_numbers(flow: Flow, named: list[Found], names_taken: set[str]) -> list[Found]:
-    """Return the numbers that may bear on play, other than those `named`, each under a unique name.
+    """Find the unnamed literals that may affect gameplay, as in `x -= 6`, and give each a unique name.
 
-    Literals that do the same to the same variable are one number, whatever their signs. So a few of the named
-    ones come back too, as part of a pair or a limit.
+    Literals that do the same to the same variable become one number, whatever their signs. The numbers in
+    `named` are skipped, unless they are part of such a group, as `v = -5` is with `v = 5`.
     """
     program = flow.program
     joined = _joined(flow, named)
@@ -78,7 +78,10 @@ def _literals(program: Program) -> Iterator[tuple[ast.expr, Any]]:
 
 
 def _joined(flow: Flow, named: list[Found]) -> dict[ast.AST, Use]:
-    """Return the uses under which named numbers join others: `v = -5` with `v = 5`, and `if v > 9: v = 9`."""
+    """Find the named numbers that must change together with another literal, and map each to a shared use.
+
+    Examples are `v = -5` with `v = 5`, and the two nines in `if v > 9: v = 9`.
+    """
     program, joined = flow.program, {}
     assigned = [
         each for each in named if isinstance(program.parents[each.node], ast.Assign) and each.number.value
@@ -97,7 +100,7 @@ def _joined(flow: Flow, named: list[Found]) -> dict[ast.AST, Use]:
 
 
 def _may_be_tuned(program: Program, node: ast.expr, value: Any, use: Use) -> bool:
-    """Return whether a literal is more than a part of how the code works, such as an index or a half."""
+    """Return whether a literal may be a tunable setting, unlike an index or the 2 in `width / 2`."""
     if not 0 < abs(value) < float("inf") or use.role in ("index", "power"):
         return False
     if use.purpose in (Purpose.LOOKS, Purpose.SIZE):
@@ -128,7 +131,7 @@ def _is_data(table: _Table, use: Use) -> bool:
 
 
 def _name(program: Program, node: ast.expr, use: Use) -> str:
-    """Return a literal's name, which others may share; empty if there is nothing to name it after."""
+    """Return a name for a literal, such as `Ship.x.step`, not yet unique; empty if nothing suggests one."""
     parts = list(use.subject or path_of(use.operand or node))
     scope, cls = program.block_of(node).scope, program.class_of(node)
     if not parts:
@@ -160,7 +163,7 @@ def _is_pair(group: list[_Literal]) -> bool:
 
 
 def _merged_across_axes(groups: list[list[_Literal]]) -> list[list[_Literal]]:
-    """Join the pair that moves a thing across with the equal pair that moves it up and down."""
+    """Merge the group of literals for `x += 5` and `x -= 5` with the matching group for `y`."""
     merged: dict[Any, list[_Literal]] = {}
     for at, group in enumerate(groups):
         plain = re.sub(r"_?\._?", ".", _AXIS.sub("", group[0].name)).replace("..", ".").strip("._")
@@ -178,7 +181,7 @@ def _merged_across_axes(groups: list[list[_Literal]]) -> list[list[_Literal]]:
 
 
 def _unique_names(program: Program, groups: list[list[_Literal]], taken: set[str]) -> list[str]:
-    """Return a name for each group. Namesakes all get longer ones, so that none can pass for another."""
+    """Return a unique name for each group of literals. When names clash, all of them get a suffix."""
     names = [group[0].name for group in groups]
     qualifiers: list[Callable[[Program, ast.AST], str]] = [_function, _guard, _target, _condition, _module]
     for qualifier in qualifiers:
@@ -249,7 +252,7 @@ def _words_in(node: ast.AST, with_values: bool) -> Iterator[str]:
 
 
 def _found(program: Program, group: list[_Literal], name: str) -> Found:
-    """Return one number for a group of literals. If their signs differ, each keeps its own."""
+    """Return one tunable number for a group of literals. If their signs differ, each keeps its own sign."""
     first, source = group[0], program.source_of(group[0].node)
     value, nodes = first.value, [literal.node for literal in group]
     if any(literal.value != value for literal in group):

@@ -1,4 +1,4 @@
-"""Giving each of a script's named numbers a unique name, with the shortest for the copy that is in force."""
+"""Giving a script's named numbers unique names. Of several with one name, the one in effect keeps it."""
 
 import ast
 import itertools
@@ -16,8 +16,8 @@ from balance.kinds.pygame.code.settings import DEFAULT_SUFFIX
 def uniquely_named(settings: list[Found], coverage: Coverage, replaced: Container[ast.expr]) -> list[Found]:
     """Merge the settings that give a variable the same value, and return them under unique names.
 
-    Those in `replaced` are not in force. A copy that has a variable's name only for that reason keeps its
-    longer name too, as an alias.
+    `replaced` has the nodes of values that the game overrides. A setting that gets the plain variable name
+    only because another is overridden is also returned under its longer name, as an alias.
     """
     named = {each.number.name: each for each in _named(settings, coverage, replaced)}
     longer = [
@@ -74,7 +74,10 @@ def _merged(settings: list[Found]) -> list[Found]:
 def _led_by_a_live_copy(
     merged: Found, namesakes: list[Found], coverage: Coverage, replaced: Container[ast.expr]
 ) -> Found:
-    """Return merged settings with one that ran and is in force as their main one, if there is such a one."""
+    """Return `merged`, a group of equal assignments, with one that takes effect as its main `node`.
+
+    It is unchanged unless its main assignment is overridden (in `replaced`) and another, which ran, is not.
+    """
     for each in namesakes if merged.node in replaced else ():
         if each.node in merged.nodes and each.node not in replaced and coverage.has_run(each.number.block):
             where = {name: getattr(each.number, name) for name in ("file", "line", "block")}

@@ -1,4 +1,4 @@
-"""Numbers in a script's syntax trees: their values, and the one that a TOML spec picks out."""
+"""Evaluating the numbers in a script's syntax trees, and locating one that the user's TOML spec describes."""
 
 import ast
 from collections.abc import Iterator
@@ -17,7 +17,7 @@ _ARITHMETIC = (ast.Constant, ast.UnaryOp, ast.BinOp, *_OPERATORS)
 
 
 class Found(NamedTuple):
-    """A number, with the expressions that it stands for in the script's syntax trees."""
+    """A tunable number found in a script, with the AST nodes at which it is written."""
 
     number: Number
     node: ast.expr  # the main one

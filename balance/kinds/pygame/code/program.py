@@ -1,4 +1,4 @@
-"""An index of a script's syntax trees: what holds each node, and which variable or function a name means."""
+"""An index of a script's syntax trees: each node's parent, and which variable or function a name means."""
 
 import ast
 from collections import defaultdict
@@ -19,7 +19,7 @@ Variable = tuple[ast.AST | str, str]
 
 
 class Program:
-    """A script's source files, taken together. Types are unknown, so attributes go by their names."""
+    """An index of all of a script's source files. Types are unknown, so attributes are matched by name."""
 
     def __init__(self, sources: list[Source]) -> None:
         self.sources = sources
@@ -136,7 +136,7 @@ class Program:
         return None
 
     def callees(self, call: ast.Call) -> list[Function | ast.ClassDef]:
-        """Return the script's own functions that a call may run. A class with no `__init__` stands for it."""
+        """Return the script's functions that a call may run; for a class with no `__init__`, the class."""
         name, root = last_name(call.func), call.func
         while isinstance(root, ast.Attribute):
             root = root.value

@@ -63,7 +63,7 @@ def _with_values(settings: Iterable[Found], constants: Mapping[str, Any]) -> Ite
 
 
 def _reason(flow: Flow, dead: Found, replaced: Mapping[ast.expr, ast.expr], numbers: list[Number]) -> str:
-    """Return the sentences that refuse a number that is not in force, and name those to sweep instead."""
+    """Return the message that the number `dead` is overridden, and which numbers to sweep instead."""
     winner = replaced[dead.node]
     for _ in replaced:
         winner = replaced.get(winner, winner)
@@ -81,13 +81,13 @@ def _reason(flow: Flow, dead: Found, replaced: Mapping[ast.expr, ast.expr], numb
 
 
 def _family(flow: Flow, found: Found) -> object:
-    """Return what a number shares with others of its kind: the table that it is in, or else its variable."""
+    """Return a key that related numbers share: the list or dict that they are in, or else their variable."""
     use = found.use or flow.uses.of(found.node)
     return tuple(use.subject) if use.items or found.use else found.variable
 
 
 def _spread(numbers: list[tuple[Number, object]]) -> list[Number]:
-    """Sort numbers by weight, after lowering those of a family already seen, so that none fills the top."""
+    """Sort (number, family) pairs by weight, penalising repeats so that no one family fills the top."""
     seen: Counter[object] = Counter()
     ends: Counter[str] = Counter()
     spread = []

@@ -72,19 +72,19 @@ class Use:
     comparison: ast.Compare | None = None
 
     def call_it(self, node: ast.AST | None, role: str = "") -> None:
-        """Name the use after the variable in `node`, and by `role`, where it has no such names yet."""
+        """Set `subject` from the variable in `node`, and set `role`, unless each is already set."""
         self.role = self.role or role
         if not self.subject and node:
             self.subject, self.is_local = main_path(node), True
 
     def call_after_operand(self) -> None:
-        """Name the use after the variable that it is added to, which says more than a slot in a tuple."""
+        """If `subject` is unset, take it from the other operand: `ship.x` for the 5 in `(ship.x + 5, y)`."""
         if not self.subject:
             self.call_it(self.operand)
             self.items = [] if self.subject else self.items
 
     def settle(self, purpose: Purpose) -> None:
-        """Set the purpose, unless an operation nearer to the expression has done so."""
+        """Set the purpose, unless an operation nearer to the expression has already set one."""
         if self.purpose is Purpose.STORED:
             self.purpose = purpose
 
@@ -112,7 +112,7 @@ class Uses:
         return self._found[node]
 
     def _passes_on(self, node: ast.AST, use: Use) -> bool:
-        """Add to `use` what the node around `node` does with it. Return whether the value goes on."""
+        """Add to `use` what the parent of `node` does with it. Return whether the value flows further out."""
         match parent := self._program.parents[node]:
             case ast.BinOp(left, operator, right):
                 other = right if node is left else left
@@ -154,7 +154,7 @@ class Uses:
         return True
 
     def _end_in(self, parent: ast.AST, node: ast.AST, use: Use) -> None:
-        """Finish a use, where the value of `node` is taken by a statement or the like."""
+        """Complete `use` when the value of `node` ends up in `parent`, such as an assignment or an `if`."""
         match parent:
             case ast.Assign(targets):
                 self._store(targets, use)
@@ -185,7 +185,7 @@ class Uses:
                 use.purpose, use.acts = Purpose.UNKNOWN, True
 
     def _loop_over(self, target: ast.expr, use: Use) -> None:
-        """Finish the use of a list whose items a loop gives to `target`."""
+        """Complete `use` for a list whose items a loop assigns to `target`."""
         if isinstance(target, ast.Tuple) and use.role.isdigit():  # its place in a `zip`
             target = target.elts[min(int(use.role), len(target.elts) - 1)]
         use.addends = []
@@ -217,7 +217,7 @@ class Uses:
             use.call_it(target)
 
     def _argument(self, call: ast.Call, node: ast.AST, use: Use) -> bool:
-        """Add to `use` what a call does with its argument `node`. Return whether the value goes on."""
+        """Add to `use` what a call does with its argument `node`. Return whether the result carries it on."""
         program, name, path = self._program, last_name(call.func), path_of(call.func)
         position = call.args.index(node) if node in call.args else -1
         keyword, holder = getattr(node, "arg", None) or "", getattr(call.func, "value", None)
@@ -304,7 +304,7 @@ class Uses:
         use.call_it(tested)
 
     def _decide(self, statement: ast.If | ast.While | ast.For, use: Use) -> None:
-        """Finish the use of a value that decides whether, or how often, a statement's body runs."""
+        """Complete `use` for a value that decides whether, or how often, a statement's body runs."""
         into, acts = self._effects_of(statement)
         use.into, use.acts, use.is_control = into, acts or isinstance(statement, ast.While), True
         use.settle(Purpose.TEST)
@@ -327,7 +327,7 @@ class Uses:
                 yield call.func
 
     def _effects_of(self, statement: ast.If | ast.While | ast.For) -> tuple[list[Variable], bool]:
-        """Return the variables that a statement's body sets, and whether it bears on play otherwise."""
+        """Return the variables that a statement's body sets, and whether it affects gameplay otherwise."""
         if statement not in self._effects:
             is_elif = len(statement.orelse) == 1 and isinstance(statement.orelse[0], ast.If)
             body = statement.body if is_elif else statement.body + statement.orelse

@@ -65,7 +65,7 @@ STATES = Topic(r"dir|sign|heading|facing|state|mode|\bid\b|type|level|flag|\b[ij
 
 
 def is_of_rules(name: str) -> bool:
-    """Return whether a name is of a kind that nearly always bears on difficulty, such as a speed or lives."""
+    """Return whether a name is of a kind that nearly always affects difficulty, such as a speed or lives."""
     return name in MOTION or name in TIMING or name in STAKES
 
 

@@ -1,6 +1,7 @@
 """Weighing how likely a number is to affect difficulty: by what it flows into, its name, and whether it ran.
 
-A weight is a sum of points. The first is the number's bearing on play, from 0 for a colour to 3 for a speed.
+A weight is a sum of points. The first term is the number's bearing: how strongly it affects gameplay, from 0
+for a colour to 3 for a speed.
 """
 
 import ast
@@ -22,17 +23,17 @@ _Points = list[tuple[float, object]]  # each amount, with whether it applies
 
 
 class Weights:
-    """Gives the numbers of one script their weights."""
+    """Gives each number in a script a weight for how likely it is to affect difficulty."""
 
     def __init__(self, flow: Flow, coverage: Coverage) -> None:
         self._flow, self._program, self._coverage = flow, flow.program, coverage
 
     def may_matter(self, found: Found) -> bool:
-        """Return whether a number is in code that can run, and reaches more than the looks of the game."""
+        """Return whether a number is in code that can run, and affects more than how the game looks."""
         return self._bearing(found) > 0 and not all(map(self._is_unreachable, found.nodes))
 
     def of_code(self, found: Found) -> Number:
-        """Return a number of the source with its weight."""
+        """Return a number from the Python source, with a `weight` for its likely effect on difficulty."""
         number, flow, bearing = found.number, self._flow, self._bearing(found)
         use = found.use or flow.uses.of(found.node)
         name = found.variable or ".".join([*use.subject, *use.items])
@@ -76,7 +77,10 @@ class Weights:
         return replace(number, weight=weight, is_reached=is_reached, shows_at_once=shows_at_once)
 
     def of_files(self, numbers: list[Number]) -> list[Number]:
-        """Return the numbers of settings files with their weights. The code reads each by its last key."""
+        """Return numbers from settings files, each with a `weight` for its likely effect on difficulty.
+
+        A number is matched to the code that reads it by its innermost key.
+        """
         keys = [settings_files.parts_of(number.places[0])[1][-1] for number in numbers]
         copies, weighed = Counter(keys), []
         for number, key in zip(numbers, keys, strict=True):
@@ -144,7 +148,10 @@ def _last_word(name: str) -> str:
 
 
 def _points_of_words(own: str, context: str, bearing: float, is_of_rules: bool) -> _Points:
-    """Return the points for a number's bearing, its `own` name, and the names of what is around it."""
+    """Return (points, whether they apply) pairs for a number's weight, mostly from the words in its names.
+
+    `own` is the number's name, `context` the names around it, and `bearing` how strongly it affects gameplay.
+    """
     return [
         (bearing, True),
         (2, is_of_rules),

@@ -195,7 +195,7 @@ def _sys_font_of(kind: Any, bold_attribute: str, italic_attribute: str) -> Any:
 
 
 def install() -> None:
-    """Replace pygame's fonts in this process, for good."""
+    """Permanently replace pygame's fonts with ones that are cached and record the text that they render."""
     pygame.font.init()
     freetype.init()
     replacements = {

@@ -1,4 +1,4 @@
-"""Where the functions of `pygame.gfxdraw` draw. Each takes a surface, then numbers, then a colour."""
+"""The bounding box of what each `pygame.gfxdraw` function draws, computed from the call's arguments."""
 
 from collections.abc import Callable
 from functools import partial

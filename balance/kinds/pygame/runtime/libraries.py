@@ -53,7 +53,7 @@ def code_of(name: str, file: str, is_rewritten: bool) -> CodeType:
 
 
 class Loader(SourceFileLoader):
-    """Python's loader for a source file, which finds a package's data too, with another way to run it."""
+    """A `SourceFileLoader` that executes a module by calling `run`, and still finds a package's data."""
 
     def __init__(self, name: str, path: str, run: Callable[[ModuleType], None]) -> None:
         super().__init__(name, path)

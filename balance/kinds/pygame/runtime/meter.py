@@ -1,4 +1,4 @@
-"""Counting the work of a script's loops and pixels, so that its cost is known without asking the clock."""
+"""Estimating a script's CPU cost from its loop iterations and pixels, since timing is not repeatable."""
 
 import itertools
 from typing import Any
@@ -11,7 +11,7 @@ COPY, BLEND, RESAMPLE = 1, 3, 8  # what a pixel costs, by what is done to it
 
 
 class Meter:
-    """Adds up one playthrough's work. What is cached across playthroughs must count the same, hit or miss."""
+    """Adds up one playthrough's estimated CPU cost. Cached work must count the same, hit or miss."""
 
     def __init__(self) -> None:
         self.pixels = 0
@@ -26,7 +26,7 @@ class Meter:
             self.pixels += cost * width * height
 
     def take(self, while_turns: int, texts: int) -> float:
-        """Return the work since the last call, adding so many turns of `while` loops and shown texts."""
+        """Return the cost since the last call, including `while_turns` loop iterations and `texts` texts."""
         before, self._turns_taken = self._turns_taken, self.turn()
         turns, pixels, self.pixels = self._turns_taken - before - 1 + while_turns, self.pixels, 0
         return turns / _TURNS_A_UNIT + pixels / _PIXELS_A_UNIT + texts * _UNITS_A_TEXT

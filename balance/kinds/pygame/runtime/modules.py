@@ -31,7 +31,8 @@ _found: dict[tuple[Any, ...], ModuleSpec | None] = {}
 class Modules:
     """Imports a script's own files afresh for one playthrough, rewritten to report what they draw and run.
 
-    So are libraries that draw with pygame. Others are imported only once, and shared by all playthroughs.
+    Libraries that draw with pygame get the same treatment. Other libraries are imported only once, and shared
+    by all playthroughs.
     """
 
     def __init__(
@@ -109,7 +110,7 @@ class Modules:
     def run_program(self, argv: Sequence[str], folder: str | None) -> None:
         """Run another of the game's scripts as a new process would: with its own imports and `sys.argv`.
 
-        Its variables go by its file's name, as if it had been imported.
+        That script's variables are listed under its file name, as if it had been imported.
         """
         before = self.main_file, sys.path, sys.argv, os.getcwd()  # noqa: PTH109
         hidden = self._take_out()
@@ -170,7 +171,7 @@ class Modules:
         return spec
 
     def _search(self, name: str, path: Sequence[str] | None) -> ModuleSpec | None:
-        """Find a module. A folder around the script is found by its name, as editors like PyCharm allow."""
+        """Find a module. As in PyCharm, the script's folder or its parent may be imported by name."""
         found, root = PathFinder.find_spec(name, path), self._script.root
         around = [str(folder.parent) for folder in (root, root.parent) if folder.name == name]
         return PathFinder.find_spec(name, around) if found is None and path is None and around else found

@@ -59,7 +59,10 @@ def _copy_of(module: ModuleType, **replaced: Any) -> ModuleType:
 
 
 class OtherScripts:
-    """Stand-ins for the ways to run a script. `as_program` calls a function as a new process would run."""
+    """Stand-ins for `os.system`, `subprocess`, `runpy`, etc. that run the game's other scripts in-process.
+
+    `as_program` calls a function as if it were a new process, and returns the exit status.
+    """
 
     def __init__(self, modules: Modules, as_program: Callable[[Callable[[], None]], int]) -> None:
         self._modules, self._as_program = modules, as_program
@@ -70,7 +73,7 @@ class OtherScripts:
         return self._as_program(partial(self._modules.run_program, argv, folder))
 
     def _system(self, command: Any) -> int:
-        """Run a script of the game's. Other commands, such as to clear the terminal, do nothing."""
+        """Stand in for `os.system`: run one of the game's scripts, and ignore other commands, like `cls`."""
         argv = _script_in(command)
         if argv is None or ("pgzrun" in str(command) and argv[0] == self._modules.main_file):
             return 0  # a script that starts Pygame Zero on itself is played when it ends
@@ -115,7 +118,7 @@ class OtherScripts:
         return self._modules.run_file(script, run_name or found.name, names)
 
     def exec(self, source: Any, globals: Any = None, locals: Any = None, **options: Any) -> None:
-        """Stand in for `exec`, which for the whole text of one of the game's files runs it rewritten."""
+        """Stand in for `exec`. If `source` is one of the game's files, run it with balance's hooks added."""
         caller = sys._getframe(1)
         if globals is None:
             globals, locals = caller.f_globals, caller.f_locals if locals is None else locals
@@ -125,7 +128,7 @@ class OtherScripts:
 
 
 def _file_holding(source: Any) -> str | None:
-    """Return the game's file that a code object was compiled from, or an opened one that has this text."""
+    """Return the path of the game's file that `source`, a code object or a text, came from; else None."""
     if isinstance(source, CodeType):
         return _own_script(source.co_filename) if source.co_name == "<module>" else None
     lines, copy = (

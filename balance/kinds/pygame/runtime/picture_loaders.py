@@ -1,8 +1,8 @@
-"""Remembering what a game's picture loaders return, so that each sheet is loaded, cut and scaled only once.
+"""Caching what a game's picture loaders return, so that each sprite sheet is loaded and cut up only once.
 
-A loader is a top-level function that calls `image.load`, and that can reach nothing but plain values and the
-functions of `_pure`. So it changes nothing, and its result depends only on those values and on the files. The
-game always gets copies, which it may change.
+A loader is a top-level function that calls `image.load`, and that uses only immutable values and the
+functions listed in `_pure`. So it has no side effects, and its result depends only on those values and on the
+files. The game always gets copies, which it may change.
 """
 
 import ast
@@ -42,7 +42,7 @@ _results: dict[Any, _Result] = {}  # the oldest first
 
 
 def outside_names(function: ast.FunctionDef) -> tuple[str, ...] | None:
-    """Return the dotted names that a function reads from outside itself; None if it cannot be a loader."""
+    """Return the dotted global names that a function reads; None unless it is a cacheable picture loader."""
     nodes = [node for statement in function.body for node in ast.walk(statement)]
     attributes = [node for node in nodes if isinstance(node, ast.Attribute)]
     names = [node for node in nodes if isinstance(node, ast.Name)]
@@ -83,7 +83,7 @@ def _defaults(function: ast.FunctionDef) -> Iterator[ast.expr]:
 
 @cache
 def _pure() -> dict[int, Any]:
-    """Return the functions that a loader may call, by their ids."""
+    """Return the side-effect-free functions that a cached picture loader may call, keyed by `id`."""
     transforms = [getattr(pygame.transform, name) for name in _TRANSFORMS]
     functions = [*_BUILT_INS, *transforms, pygame.image.load, Surface, pygame.Rect, os.path.join]
     return {id(function): function for function in functions}
@@ -94,7 +94,7 @@ def _is_plain(value: Any) -> bool:
 
 
 def _value_of(name: str, function: Any) -> Any:
-    """Return what a dotted name means to a function, following it only through modules; `...` if nothing."""
+    """Look up a dotted name in a function's globals, following only modules; `...` if that fails."""
     first, *rest = name.split(".")
     value = function.__globals__.get(first, function.__builtins__.get(first, ...))
     while rest and isinstance(value, ModuleType):
@@ -103,7 +103,7 @@ def _value_of(name: str, function: Any) -> Any:
 
 
 class Loaders:
-    """Runs one playthrough's loaders, or else copies what they returned before, in any playthrough."""
+    """Wraps a game's picture-loading functions, to return copies of results cached in any playthrough."""
 
     def __init__(self, canvas: Canvas, hits: set[str], forced: set[str], values: Mapping[str, Any]) -> None:
         self._canvas, self._hits, self._forced, self._values = canvas, hits, forced, values
@@ -112,7 +112,11 @@ class Loaders:
     def decorator(
         self, names: tuple[str, ...], places: tuple[str, ...], blocks: tuple[str, ...]
     ) -> Callable[[Any], Any]:
-        """Return the decorator for a loader with these outside names, places of swept numbers, and blocks."""
+        """Return a decorator that caches the results of one of the game's picture-loading functions.
+
+        `names` are the globals that the function reads, `places` the source positions of the swept numbers in
+        it, and `blocks` the names of its blocks of code.
+        """
 
         def decorate(function: Any) -> Any:
             @wraps(function)
@@ -144,7 +148,7 @@ class Loaders:
         return [picture.copy() for picture in known.pictures]
 
     def _loaded(self, key: Any, load: Callable[[], Any]) -> Any:
-        """Run a loader and return its result, remembering it if a copy would do as well."""
+        """Call `load` and return its pictures, caching them under `key` if copies would behave the same."""
         table, files, earlier = routing.current.table, [], self._hits.copy()
         meter, pixels_before = self._canvas.meter, self._canvas.meter.pixels
 
@@ -175,7 +179,10 @@ class Loaders:
         return result
 
     def _stands_alone(self, picture: Any) -> bool:
-        """Return whether a value is a surface that shares nothing, and of which the canvas has no record."""
+        """Return whether a value is a surface that a copy could stand in for.
+
+        It must not be a subsurface, be locked, or have drawing on it that the canvas has recorded.
+        """
         return (
             type(picture) is Surface
             and picture.get_parent() is None

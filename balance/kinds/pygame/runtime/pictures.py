@@ -62,7 +62,7 @@ class _Converted:
         return picture.copy().convert_alpha()
 
     def _stored(self, picture: Any) -> int | None:
-        """Write a picture's pixels, and return their offset; None if a map of them would be unlike it."""
+        """Append a picture's pixels to the file, and return their offset; None if it cannot be mapped."""
         pixels, offset = picture.get_buffer(), self._end
         like = pygame.image.frombuffer(bytearray(4), (1, 1), "BGRA")
         if _settings(like) != _settings(picture) or offset + pixels.length > _MOST_MAPPED_BYTES:
@@ -85,7 +85,7 @@ _converted = _Converted()
 
 
 def holds_many() -> bool:
-    """Return whether so many large pictures are alive that the next playthrough might get slow copies."""
+    """Return whether over half of the allowed memory-mapped pictures are in use, so some should be freed."""
     return len(_converted.maps) > _MOST_MAPS / 2
 
 

@@ -79,7 +79,7 @@ class Skipped(_Ours):
 
 
 def new_surface(make: Any, /, *arguments: Any, **keywords: Any) -> Any:
-    """Replace a call of `Surface(...)`. A large surface gets a subclass that notices reads of its pixels."""
+    """Stand in for `Surface(...)`, giving a large surface a subclass that notices reads of its pixels."""
     try:
         is_large = make is Surface and arguments[0][0] * arguments[0][1] >= LEAST_LAYER
     except (TypeError, LookupError):  # pygame has the last word on what a size may be

@@ -27,7 +27,7 @@ def _shape(name: str, bounds: Callable[..., Any]) -> Callable[..., None]:
 
 
 class Renderer(Proxy):
-    """A stand-in for pygame-ce's `Renderer`."""
+    """A stand-in for pygame-ce's `Renderer`, which records what is drawn."""
 
     def __init__(
         self,
@@ -103,7 +103,7 @@ def _box(place: Any, size: tuple[int, int]) -> Any:
 
 
 class Texture(Proxy):
-    """A stand-in for pygame-ce's `Texture`."""
+    """A stand-in for pygame-ce's `Texture`, which records where it is drawn."""
 
     renderer: Any = None
 
@@ -129,7 +129,7 @@ class Texture(Proxy):
 
 
 class Image(Proxy):
-    """A stand-in for pygame-ce's `Image`."""
+    """A stand-in for pygame-ce's `Image`, which records where it is drawn."""
 
     texture: Any = None
 
@@ -144,7 +144,7 @@ class Image(Proxy):
 
 
 def install() -> None:
-    """Replace pygame's `Renderer`, `Texture` and `Image` in this process, for good."""
+    """Permanently replace pygame's `Renderer`, `Texture` and `Image` with ones that record what is drawn."""
     for module in (_VIDEO, "pygame._sdl2"):
         for stand_in in (Renderer, Texture, Image):
             routing.replace(f"{module}.{stand_in.__name__}", stand_in)

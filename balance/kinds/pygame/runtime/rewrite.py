@@ -1,4 +1,4 @@
-"""Compiling a script with added calls (hooks) that record its drawing and replace its swept numbers.
+"""Compiling a script with added calls (hooks) that record its drawing and supply swept parameter values.
 
 The file itself is never changed. The hooks are named `_balance_...`, and are supplied as built-ins.
 """
@@ -101,7 +101,7 @@ def _surface_call(call: ast.Call, name: str) -> ast.Call:
 
 
 def _allow_own_size(cls: ast.ClassDef) -> None:
-    """Let a kind of surface set its own `width`, as pygame allows; in pygame-ce that is a fixed property."""
+    """Edit a `Surface` subclass so that it can assign `self.width` etc., which pygame-ce makes read-only."""
     if "Surface" in map(last_name, cls.bases):
         stored = {
             n.attr for n in ast.walk(cls) if isinstance(n, ast.Attribute) and isinstance(n.ctx, ast.Store)
@@ -165,7 +165,7 @@ class _Rewriter(ast.NodeTransformer):
         return node
 
     def _loader_decorator(self, node: ast.AST) -> ast.Call | None:
-        """Return the decorator that remembers a picture loader's results; None for any other statement."""
+        """Return a caching decorator if `node` defines a function that only loads pictures; else None."""
         if not isinstance(node, ast.FunctionDef) or len(self._scope) > 1:
             return None
         if not (names := picture_loaders.outside_names(node)):

@@ -190,7 +190,7 @@ class ScriptRun:
         return self._paused.gr_frame
 
     def frame(self, held: Input) -> None:
-        """Play one frame with this input. What the script raises is raised here."""
+        """Play one frame with the input `held`. Exceptions from the script propagate to the caller."""
         if held != self._held or held.position is not None:
             self.input.press(held)
             self._held = held
@@ -207,7 +207,7 @@ class ScriptRun:
         self.drawn, self.texts = self.canvas.take_frame()
 
     def take_work(self) -> float:
-        """Return the work of the last frame's loops, pixels and texts. Call it once after each frame."""
+        """Return the estimated CPU cost of the last frame. Call it once after each frame."""
         return self.canvas.meter.take(self._turns, len(self.texts))
 
     def _main(self) -> None:
@@ -264,7 +264,7 @@ class ScriptRun:
         return is_inside
 
     def _turn(self) -> None:
-        """Count a turn of a loop, and stop one that has turned too often, or would soon count as a hang."""
+        """Count an iteration of a `while` loop, and abort the script if one frame loops too often or long."""
         self._turns += 1
         if self._turns == _TURNS_BETWEEN_LOOKS:
             self._spinning_since = monotonic()

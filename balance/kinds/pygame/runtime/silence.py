@@ -74,7 +74,7 @@ if not hasattr(ctypes, "windll"):
 
 
 def install() -> None:
-    """Silence MIDI in this process, for good."""
+    """Permanently replace `pygame.midi`'s devices and functions with ones that do nothing."""
     import pygame.midi
 
     for name in ("Input", "Output"):

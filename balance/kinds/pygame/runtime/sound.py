@@ -22,7 +22,7 @@ _USUAL_FORMAT, _USUAL_CHANNELS = (44100, -16, 2), 8
 
 
 class _Track:
-    """What one channel is playing."""
+    """The state of one mixer channel: its current and queued sounds, volume and end time."""
 
     sound: "Sound | None" = None
     queued: "Sound | None" = None
@@ -168,7 +168,7 @@ def _mixer() -> Mixer:
 
 
 class Sound:
-    """A stand-in for `pygame.mixer.Sound`."""
+    """A silent stand-in for `pygame.mixer.Sound`, which lasts as long as the real one in simulated time."""
 
     __decoded: Any  # its samples, once they are asked for
 
@@ -232,7 +232,7 @@ class Sound:
 
 
 class Channel:
-    """A stand-in for `pygame.mixer.Channel`."""
+    """A silent stand-in for `pygame.mixer.Channel`."""
 
     def __init__(self, id: int) -> None:
         self.id, self.__mixer = id, _mixer()
@@ -294,7 +294,7 @@ class Channel:
 
 
 def install() -> None:
-    """Replace pygame's sounds and channels in this process, for good."""
+    """Permanently replace pygame's `Sound` and `Channel` with silent ones that need no audio device."""
     for stand_in in (Sound, Channel):
         for name in ("pygame.mixer.{}", "pygame.mixer.{}Type", "pygame.{}"):
             routing.replace(name.format(stand_in.__name__), stand_in)

@@ -49,7 +49,7 @@ def decode_file(source: Source, form: Format) -> Any:
 
 
 def seconds_of(source: Source, form: Format) -> float:
-    """The length of a file of sound or music."""
+    """Return the length of a sound or music file, in seconds; 1 if it is missing or damaged."""
     if source is None:
         return UNKNOWN_SECONDS
     return _of_content(source, form) if isinstance(source, bytes) else _of_file(source, form)

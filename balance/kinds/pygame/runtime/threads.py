@@ -193,7 +193,7 @@ class Threads:
                 vars(worker.thread)["join"] = lambda timeout=None: None
 
     def outlive_main(self) -> None:
-        """After the main thread's last line, wait for as long as another thread is running the game."""
+        """After the script's main thread has finished, wait for as long as another thread runs the game."""
 
         def has_ended() -> bool:
             is_playing = self._front is not None or not self._has_shown

@@ -146,7 +146,7 @@ class Proxy:
 
 
 class _Info(Proxy):
-    """What `display.Info` returns: the hidden display's facts, with this size."""
+    """What `display.Info` returns: pygame's real display info, but with the given width and height."""
 
     def __init__(self, width: int, height: int) -> None:
         self.current_w, self.current_h = width, height
@@ -154,7 +154,7 @@ class _Info(Proxy):
 
 
 class Window(Proxy):
-    """A stand-in for pygame-ce's `Window`."""
+    """A stand-in for pygame-ce's `Window`, which is never shown on the desktop."""
 
     focused = True
     _display: Display
@@ -214,7 +214,7 @@ class Window(Proxy):
 
 
 def install() -> None:
-    """Open a hidden display, which pygame needs to convert pictures, and replace its `Window`."""
+    """Open a hidden display, which pygame needs to convert pictures, and make `pygame.Window` hidden too."""
     import_module("pygame._sdl2.video")  # which checks on import that Window is pygame's own
     pygame.display.init()
     pygame.joystick.init()

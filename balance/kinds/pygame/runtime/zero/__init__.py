@@ -1,4 +1,4 @@
-"""A stand-in for Pygame Zero, which cannot be installed with balance since it requires the other pygame.
+"""A stand-in for Pygame Zero, which requires `pygame` and so conflicts with balance's `pygame-ce`.
 
 `pgzrun.py` and the folder `pgzero` are what a game imports by those names. They are imported afresh for each
 playthrough, so they may keep its state in their globals. The other modules are shared.

@@ -1,4 +1,4 @@
-"""Naming what Pygame Zero draws after the game's own line that asked for it."""
+"""Identifying each thing that Pygame Zero draws by the call in the game's own code that asked for it."""
 
 import ast
 import re
@@ -18,7 +18,7 @@ _UNKNOWN = "||draw|1"
 
 
 class Placed:
-    """The base of `Actor`, by which a run's variables know one."""
+    """The base class of `Actor`, so that code which lists a game's variables can recognise an actor."""
 
     x: Any
     y: Any
@@ -40,7 +40,10 @@ def canvas() -> Any:
 
 
 def caller(wants_owner: bool = False) -> tuple[str, Any]:
-    """Return the site of the game's innermost call under way and, if wanted, the `self` of its method."""
+    """Return an identifier for the drawing call that the game's code is making, and that code's `self`.
+
+    The second is None unless `wants_owner` is true and the call is in a method.
+    """
     frame: Any = sys._getframe(2)
     while frame and "_balance_hit" not in frame.f_builtins:
         frame = frame.f_back
@@ -63,7 +66,7 @@ def _site_at(source: Source, line: int, column: int | None) -> str:
 
 @cache
 def _calls_in(source: Source) -> list[_Call]:
-    """Return a file's drawing calls, each with a site in the form `file|function|what|occurrence`."""
+    """Return a file's drawing calls, each with an identifier of the form `file|function|what|occurrence`."""
     counts, calls = Counter[str](), []
     for node, scope, what in _drawing(source.tree, (), {}):
         counts[site := f"{source.label}|{'.'.join(scope)}|{what}"] += 1
@@ -72,7 +75,7 @@ def _calls_in(source: Source) -> list[_Call]:
 
 
 def _drawing(node: ast.AST, scope: tuple[str, ...], loops: dict[str, str]) -> Iterator[tuple[Any, ...]]:
-    """Yield each drawing call within a node, with the definitions around it and words for what it draws."""
+    """Yield (call, names of enclosing definitions, description) for each drawing call within a node."""
     if isinstance(node, Function | ast.ClassDef):
         scope = (*scope, node.name)
     elif isinstance(node, ast.For) and isinstance(node.target, ast.Name):
@@ -97,9 +100,10 @@ def _words_for(subject: ast.expr, loops: dict[str, str]) -> str:
 
 @cache
 def owner_of_image(name: str) -> Any:
-    """Return an object of a class named after an image, to own it: `ship` for `fleet/ship_left2`.
+    """Return a dummy object whose class is named after an image: `ship` for `fleet/ship_left2`.
 
-    Only the first word counts, since the rest is usually the pose.
+    Drawn things are grouped by their owner's class, so this groups them by image. Only the first word counts,
+    since the rest is usually the pose.
     """
     word = re.search(r"[^\W\d_]+", re.split(r"[/\\]", name)[-1])
     return _owner_named(word[0].lower()) if word else None

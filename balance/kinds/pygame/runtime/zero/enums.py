@@ -7,7 +7,7 @@ from balance.stand_ins.pygame_input import pygame
 
 
 def _constants(prefix: str) -> dict[str, int]:
-    """Return pygame's constants with this prefix, which only a name that goes on with a digit keeps."""
+    """Return pygame's constants with this prefix, which is removed unless a digit follows, as in `K_1`."""
     names = (name for name in vars(pygame.locals) if name.startswith(prefix))
     return {
         (name if name[len(prefix)].isdigit() else name.removeprefix(prefix)).upper(): getattr(pygame, name)

@@ -1,4 +1,4 @@
-"""Pygame Zero's sprite. Its private names are kept, since common helper modules extend it through them."""
+"""Pygame Zero's `Actor` sprite. Private names match the original's, since helper libraries rely on them."""
 
 import math
 from collections.abc import Iterator
@@ -24,7 +24,7 @@ def transform_anchor(ax: float, ay: float, w: float, h: float, angle: float) -> 
 
 
 class Actor(calls.Placed):
-    """A picture with a place. It has the attributes of a rectangle, but `x` and `y` are its anchor's."""
+    """A sprite with the attributes of a rectangle, except that `x` and `y` are those of its anchor point."""
 
     DELEGATED_ATTRIBUTES = tuple(name for name in dir(ZRect) if not name.startswith("_"))
     _anchor: Any = (0, 0)

@@ -46,7 +46,7 @@ def _between(start: Any, end: Any, share: float) -> Any:
 
 
 class Animation:
-    """Moves attributes of `object` to `targets` in `duration` seconds, taking them over from any other."""
+    """Moves attributes of `object` to `targets` over `duration` seconds, replacing any earlier animation."""
 
     def __init__(
         self, object: Any, tween: str = "linear", duration: float = 1, on_finished: Any = None, **targets: Any

@@ -85,7 +85,7 @@ class PGZeroGame:
             self._title = title
 
     def _handle(self, event: Any) -> bool:
-        """Pass an event to the script's handler, by its parameters' names. Return whether it has one."""
+        """Call the script's handler for an event, with the arguments it names. Return whether one exists."""
         if event.type == pygame.KEYDOWN:
             if event.key == pygame.K_q and event.mod & (pygame.KMOD_CTRL | pygame.KMOD_META):
                 sys.exit(0)

@@ -11,7 +11,7 @@ root = "."
 
 
 def set_root(path: str) -> None:
-    """Look for files in this folder, or beside this file."""
+    """Set the folder that holds `images`, `sounds`, etc. to `path`, or to its parent if it is a file."""
     global root
     place = Path(path).absolute()
     root = str(place if place.is_dir() else place.parent)
@@ -30,7 +30,7 @@ class ResourceLoader:
         return path
 
     def _path(self, name: str) -> str:
-        """Return the file of this name. One that is missing is left to the stand-in that opens it."""
+        """Return the path of the file for `name`, trying each extension; the bare path if none exists."""
         bare = f"{root}{os.sep}{self.subpath}{os.sep}{name}"
         return next((path for ending in self.EXTNS if assets.find(path := f"{bare}.{ending}")), bare)
 

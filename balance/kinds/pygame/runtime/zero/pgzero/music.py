@@ -15,7 +15,7 @@ get_volume, set_volume, get_pos, set_pos = (
 
 
 def play(name: str) -> None:
-    """Play a piece over and over."""
+    """Play the named music file in an endless loop."""
     _music.load(_files.load(name))
     _music.play(-1)
 

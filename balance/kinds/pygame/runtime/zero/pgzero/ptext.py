@@ -99,7 +99,7 @@ def getsurf(text: str, **options: Any) -> Any:
 
 
 def _anchored(pos: Any, options: Options) -> tuple[float, float, float, float]:
-    """Return the point that the options place a text by, and how far across and down the text that lies."""
+    """Return the x and y at which to place a text, then its anchor as fractions of its width and height."""
     (x, y), (across, down) = pos or (None, None), options.get("anchor") or (0, 0)
     for name, value in options.items():
         if value is not None and name in _POINTS:

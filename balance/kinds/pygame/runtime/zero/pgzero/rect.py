@@ -26,7 +26,7 @@ def box_of(*given: Any) -> Box:
 
 
 def _edge(corner: str, side: str, share: float) -> Any:
-    """Return a property for the line that lies this share of a side from the top or left."""
+    """Return a property for `corner + share * side`, such as `centerx`, which is `x + 0.5 * w`."""
 
     def offset(rect: Any) -> float:
         return getattr(rect, side) if share == 1 else getattr(rect, side) * share

@@ -11,7 +11,7 @@ has_run = False
 
 
 def prepare_mod(mod: ModuleType) -> None:
-    """Give a script Pygame Zero's built-ins. As in its later versions, the script's imports get them too."""
+    """Give a script, and the modules that it imports, Pygame Zero's built-ins such as `Actor`."""
     pygame.mixer.pre_init(22050, -16, 2)
     pygame.init()
     pygame.mixer.music.set_endevent(constants.MUSIC_END)

@@ -1,4 +1,4 @@
-"""The `screen` on which a script draws. Each call is recorded under the script's own line."""
+"""Pygame Zero's `screen`, which records each thing drawn with the call in the script that drew it."""
 
 from typing import Any
 
@@ -78,10 +78,10 @@ class Screen:
     def resolve_blit(
         self, site: str, owner: Any, image: Any, is_named: bool = False
     ) -> tuple[str, Any, Any, Any]:
-        """Return the site, owner, target and picture to record for a blit.
+        """Return what to record for a blit: the call's identifier, its owner, the target and the picture.
 
-        Unless `is_named`, `site` is the rewritten script's. Its name here is looked up only once, since a map
-        is hundreds of blits a frame.
+        Unless `is_named`, `site` is an identifier from `rewrite`, and is converted to the form that `calls`
+        uses. The conversion is cached, since a tile map takes hundreds of blits a frame.
         """
         if not is_named:
             site = self._sites.get(site) or self._sites.setdefault(site, calls.caller()[0])
