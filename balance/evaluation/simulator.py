@@ -5,7 +5,7 @@ Modules that use Numba are imported only when needed, since they are slow to loa
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 from balance import usercode
@@ -50,6 +50,13 @@ class Simulator:
                     if not each.copies_game:
                         self._policies[seat, each] = policy_of(game, each)
 
+    @cached_property
+    def _teacher(self) -> practice.Teacher | None:
+        """The agent's digest and episodes, if a forecast can be learnt from its play with no limits."""
+        agent = self.setup.agent
+        has_skill = not (agent.is_trivial or agent.copies_game) and self.setup.game.players == 1
+        return (f"{agent.digest} {self.setup.max_steps}", self.episode) if has_skill else None
+
     @contextmanager
     def episode(
         self,
@@ -66,7 +73,7 @@ class Simulator:
         """
         child.heartbeat.count += 1
         game, seed, max_steps = self.setup.game, int(seed), self.setup.max_steps
-        policies_for = partial(self._policies_for, cell, seed, forecasters(game, cell))
+        policies_for = partial(self._policies_for, cell, seed, forecasters(game, cell, self._teacher))
         game.restore(seed if global_seed is None else global_seed)
         with game.make(limits.of_game(cell), render) as env, self._closing_policies():
             env.action_space.seed(seed)
@@ -155,7 +162,9 @@ def _solver(game: Game, cell: Values) -> Policy:
     return SolverPolicy(explore, partial(puzzles.key_of, game), *skill.of_seat(cell, 0), int(patience or 0))
 
 
-def forecasters(game: Game, cell: Values) -> Callable[[Seat], Forecaster] | None:
+def forecasters(
+    game: Game, cell: Values, teacher: practice.Teacher | None = None
+) -> Callable[[Seat], Forecaster] | None:
     """Return a factory of the predictors with which a simulated human makes up for their reaction time.
 
     The result is None if the values in `cell` set no human limits. This may play the game, so call it while
@@ -165,7 +174,7 @@ def forecasters(game: Game, cell: Values) -> Callable[[Seat], Forecaster] | None
         return None
     if isinstance(game, Forecastable):
         return partial(game.forecaster, cell=cell)
-    return practice.forecasters(game, cell)
+    return practice.forecasters(game, cell, teacher)
 
 
 class _WithPlanningLimits(Policy):

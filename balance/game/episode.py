@@ -17,6 +17,7 @@ from balance.envs import recipes
 from balance.errors import Failure
 from balance.game import answers
 from balance.game.match import Match
+from balance.game.places import NOWHERE
 from balance.isolation.child import heartbeat
 from balance.params import Values
 from balance.schema import GameInfo
@@ -157,6 +158,15 @@ class Episode:
     def oriented_score(self) -> float:
         """The score so far, negated if lower is better."""
         return self.game.score.sign * (self.score or 0.0)
+
+    @property
+    def merit(self) -> float:
+        """What training ranks agents by: the oriented score, and any progress that the score leaves out."""
+        return self.oriented_score
+
+    def place(self) -> int:
+        """Return where in the game the player is, as `places` numbers it."""
+        return NOWHERE
 
     def _score_in_info(self, last: float | None) -> float | None:
         """Return the score in this step's `info`, or the previous score `last` if `info` has none."""

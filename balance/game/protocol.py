@@ -200,6 +200,17 @@ class Forecastable(Protocol):
 
 
 @runtime_checkable
+class LearnsForecast(Protocol):
+    """A game with its own way to predict itself for a player with a reaction time, learnt from practice."""
+
+    def learn_forecast(self, practice: Iterable[tuple[Episode, Any]]) -> Any:
+        """Return a model of the game. `practice` gives each episode with None, and then with each action."""
+
+    def forecaster_with(self, model: Any, seat: Seat, cell: Values) -> Forecaster:
+        """Return an object that predicts the game for one player by that model; see `Forecastable`."""
+
+
+@runtime_checkable
 class Searchable(Protocol):
     """A game that supplies its own lookahead agent, since it can copy its states and knows what is hidden."""
 

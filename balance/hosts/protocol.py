@@ -105,6 +105,13 @@ class Run(ABC):
             pen.text((x, y), string, "white")
         return np.asarray(image)
 
+    def backdrop(self, square: float) -> np.ndarray | None:
+        """Return the latest frame's large pictures alone, as rows of RGB pixels that are `square` wide.
+
+        It is the same array for as long as they do not change, and None if there are none, or no way to tell.
+        """
+        return None
+
     def thumbnail(self, side: int) -> np.ndarray:
         """Return the latest frame's picture, shrunk to a square."""
         return np.array(Image.fromarray(np.asarray(self.picture())).resize((side, side)))

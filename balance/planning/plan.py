@@ -19,7 +19,7 @@ from balance.evaluation.evaluator import Evaluator
 from balance.evaluation.paths import PATHS
 from balance.evaluation.scheduler import Episodes, Query
 from balance.evaluation.setup import Setup
-from balance.game.protocol import Compiled, Forecastable, Game, UserCode
+from balance.game.protocol import Compiled, Forecastable, Game, LearnsForecast, UserCode
 from balance.params import Value, Values, parse_values, show_all
 from balance.planning import agent_checks
 from balance.planning.game_checks import GameChecks
@@ -284,7 +284,7 @@ def _after_trials(scenario: Scenario, axes: Axes, setups: list[Setup], checks: G
     caveats += agent_checks.easier_for_random(setups, game_axes, fixed, baselines)
     mildest = {name: min(values) for name, values in axes.items() if name in limits.PERFECT}
     caveats += agent_checks.too_limited(competent, players, {**scenario.fixed, **mildest}, baselines)
-    can_forecast = isinstance(game, Forecastable) or dynamics.forecast_leaves(game.spaces)
+    can_forecast = isinstance(game, Forecastable | LearnsForecast) or dynamics.forecast_leaves(game.spaces)
     if _has_reflex_limits(scenario, axes) and not can_forecast:
         caveats.append(Caveat("no_forecast", game=game.name))
     caveats += _not_calibrated(game, players, agents, _changes_reflexes(scenario, axes))

@@ -75,12 +75,12 @@ class LinearDynamics:
 
 
 class SteadyMotion:
-    """Tracks the speed of observation elements that were constant when the model was fitted, but now move."""
+    """Tracks the speed of the observation's elements that the model holds constant, in case they move."""
 
-    def __init__(self, model: LinearDynamics) -> None:
-        self._places = np.flatnonzero(model.held)
+    def __init__(self, held: np.ndarray) -> None:
+        self._places = np.flatnonzero(held)
         self._last = self._last_change = np.full(len(self._places), np.nan)
-        self._speeds = np.zeros(len(self._places))
+        self.speeds = np.zeros(len(self._places))
 
     def notice(self, numbers: np.ndarray) -> bool:
         """Take in a step's observation vector, and return whether any estimated speed changed.
@@ -89,20 +89,20 @@ class SteadyMotion:
         """
         now = numbers[self._places]
         change = now - self._last
-        is_new = (abs(change - self._last_change) <= _ALIKE * abs(change)) & (change != self._speeds)
+        is_new = (abs(change - self._last_change) <= _ALIKE * abs(change)) & (change != self.speeds)
         self._last, self._last_change = now, change
-        self._speeds[is_new] = change[is_new]
+        self.speeds[is_new] = change[is_new]
         return bool(is_new.any())
 
     def add_to(self, motion: np.ndarray) -> None:
         """Write the tracked speeds into the constant column of `motion`, a one-step transition matrix."""
-        motion[self._places, -1] = self._speeds
+        motion[self._places, -1] = self.speeds
 
 
 def fit(episodes: Sequence[_Trajectory], numbers: int, codes: int) -> LinearDynamics:
     """Fit a linear model of how observations change in a step, from (observations, actions) episodes.
 
-    Elements that it predicts no better than "no change" are held constant.
+    Elements that it predicts worse than `SteadyMotion` does are held constant, and so left to that.
     """
     episodes = [episode for episode in episodes if len(episode[1]) and np.isfinite(episode[0]).all()]
     weights = np.zeros((codes, numbers, numbers + 1))
@@ -124,7 +124,7 @@ def fit(episodes: Sequence[_Trajectory], numbers: int, codes: int) -> LinearDyna
             continue
         slopes = fitted[:, :-1] / spread
         weights[:, number] = np.column_stack([slopes, fitted[:, -1] - slopes @ centre])
-    weights[:, ~_beats_no_change(weights, episodes)] = 0
+    weights[:, ~_beats_steady_motion(weights, episodes)] = 0
     return LinearDynamics(weights)
 
 
@@ -159,7 +159,7 @@ def _least_deviations(terms: np.ndarray, changes: np.ndarray) -> np.ndarray:
     return fits[-1] if np.median(misses) < floor else fits[_REFITS - 1]
 
 
-def _beats_no_change(weights: np.ndarray, episodes: Sequence[_Trajectory]) -> np.ndarray:
+def _beats_steady_motion(weights: np.ndarray, episodes: Sequence[_Trajectory]) -> np.ndarray:
     gain = np.zeros(weights.shape[1])
     for seen, actions in episodes:
         steps = min(_CHECKED_STEPS, len(actions))
@@ -169,5 +169,9 @@ def _beats_no_change(weights: np.ndarray, episodes: Sequence[_Trajectory]) -> np
             whole = np.column_stack([predicted, np.ones(len(predicted))])
             codes = actions[step : step + len(predicted)]
             predicted = predicted + np.einsum("tc,cij,tj->ti", codes, weights, whole)
-        gain += (np.abs(end - start) - np.abs(end - predicted)).sum(axis=0)
+        steady, speeds = SteadyMotion(np.ones(len(gain), bool)), np.zeros_like(start)
+        for at, numbers in enumerate(start):
+            steady.notice(numbers)
+            speeds[at] = steady.speeds
+        gain += (np.abs(end - start - steps * speeds) - np.abs(end - predicted)).sum(axis=0)
     return gain > 0

@@ -33,7 +33,7 @@ class ObservationForecaster:
         self._model, self._action_leaves = model, spaces.action
         self._leaves = dynamics.forecast_leaves(spaces) if model else ()
         self._numbers = np.zeros(0)
-        self._steady = dynamics.SteadyMotion(model) if model and model.held.any() else None
+        self._steady = dynamics.SteadyMotion(model.held) if model and model.held.any() else None
         self._intent, self._has_moved = motor.NOTHING_YET, True
         self._actions: dict[int, Any] = {}
         self._motions: dict[int, np.ndarray] = {}

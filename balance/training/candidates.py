@@ -7,6 +7,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from balance import files
+from balance.schema import GameInfo
 from balance.spaces import Spaces
 from balance.training import encoding
 
@@ -31,12 +32,13 @@ class Candidate(BaseModel, frozen=True, extra="forbid"):
     reward: float = 1.0
     score: float = 0.0
     ending: float = 0.0
+    progress: float = 0.0  # the reward for each place nearer to the farthest one that is known
     losses: float = 1.0  # the share of a negative reward that counts; fear of one can keep an agent idle
 
     @property
     def explores(self) -> bool:
-        """Whether this configuration encourages exploration, by shrinking penalties or repeating actions."""
-        return self.losses < 1 or self.repeat > 1
+        """Whether this candidate is made to explore, as by shrinking penalties or repeating actions."""
+        return self.losses < 1 or self.repeat > 1 or self.progress > 0
 
 
 def can_race(spaces: Spaces) -> bool:
@@ -46,8 +48,8 @@ def can_race(spaces: Spaces) -> bool:
     return inputs <= _MOST_INPUTS and not any(encoder.image for encoder in encoders)
 
 
-def suited(spaces: Spaces, methods: tuple[str, ...], keeps_recipe: bool) -> list[Candidate]:
-    """Return the preset training configurations that use one of `methods` and work with these spaces.
+def suited(game: GameInfo, methods: tuple[str, ...], keeps_recipe: bool) -> list[Candidate]:
+    """Return the preset training configurations that use one of `methods` and suit this game.
 
     With `keeps_recipe`, those that reweight the user's chosen reward are left out.
     """
@@ -55,4 +57,9 @@ def suited(spaces: Spaces, methods: tuple[str, ...], keeps_recipe: bool) -> list
     candidates = [Candidate(**row) for row in table["candidates"] if row["method"] in methods]
     if keeps_recipe:
         candidates = [candidate for candidate in candidates if candidate.reward == candidate.losses == 1]
-    return [candidate for candidate in candidates if candidate.method != "dqn" or spaces.is_one_choice]
+    candidates = [
+        candidate
+        for candidate in candidates
+        if not candidate.progress or (game.actions.lead_far and not keeps_recipe)
+    ]
+    return [candidate for candidate in candidates if candidate.method != "dqn" or game.spaces.is_one_choice]

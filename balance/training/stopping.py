@@ -32,7 +32,8 @@ class Check:
     """An agent's scores on the validation seeds at one time in its training. A missing score is NaN."""
 
     seconds: float
-    scores: list[float]
+    scores: list[float]  # in a race, the merits
+    score: float | None = None  # and then the mean score itself
 
     @property
     def played(self) -> np.ndarray:

@@ -18,6 +18,7 @@ from balance.agents.network_policy import NetworkPolicy
 from balance.agents.policy import Policy, RandomPolicy, Seat
 from balance.errors import TRY_PLAINLY, BalanceError, RunError
 from balance.evaluation import general
+from balance.game.places import NOWHERE
 from balance.game.protocol import UserCode
 from balance.game.seats import SEAT, SeatedEnv
 from balance.isolation.memory_guard import GUARD
@@ -37,7 +38,7 @@ _LATEST_SHARE, _KEPT_POLICIES = 0.5, 40
 class TrainingEnv(gymnasium.Env[Any, Any]):
     """A game as a Gymnasium env to train on: encoded observations, shaped reward, and any human limits."""
 
-    score = 0.0  # of the episode so far
+    score, episode_seed = 0.0, 0  # of the episode under way
     _seen: Any
     _legal: LegalActions | None = None
 
@@ -71,10 +72,14 @@ class TrainingEnv(gymnasium.Env[Any, Any]):
         self._weights = (*weights, job.game.score.sign) if uses_totals else None
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
+        """Begin an episode. `options` may give the `episode_seed` of an earlier one, to play it again."""
         super().reset(seed=seed)
-        job = self._job
+        job, again = self._job, (options or {}).get("episode_seed")
         while True:
-            episode_seed = int(self.np_random.integers(TRAINING.start, TRAINING.stop))
+            self.episode_seed = episode_seed = again or int(
+                self.np_random.integers(TRAINING.start, TRAINING.stop)
+            )
+            again = None
             try:
                 env = self._copies.ready(self._number, episode_seed, self._forget_episode)
                 if job.game.seating.is_chosen:
@@ -113,6 +118,10 @@ class TrainingEnv(gymnasium.Env[Any, Any]):
         if not episode.is_running:
             self._log_episode()
         return seen, reward, bool(episode.terminated), not (episode.is_running or episode.terminated), {}
+
+    def place(self) -> int:
+        """Return where in the game the player is; see `game.places`."""
+        return self._episode.place() if hasattr(self, "_episode") else NOWHERE
 
     def action_masks(self) -> np.ndarray:
         """Return the mask of legal actions, for MaskablePPO."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from balance.hosts import keys
 from balance.hosts.frame import Frame, Input
 from balance.isolation import child
 from balance.understanding import given, verify
@@ -17,6 +18,7 @@ from balance.understanding.find_endings import find_endings
 from balance.understanding.rules import SECONDS, WON, Question, Rules, Sign
 from balance.understanding.score import choose_score, propose_counts
 from balance.understanding.screens import Screen
+from balance.understanding.things.facing import find_facing
 from balance.understanding.things.view import add_view
 from balance.understanding.trials import LEAST_FRAMES, Trial, all_blocks
 
@@ -137,7 +139,11 @@ def _add_view(screen: Screen, controls: Controls, evidence: Evidence) -> None:
     short = [screen.idle, *map(screen.trial, controls.moves)]
     games = [*evidence.games, *(trial.frames[: screen.frames_of_play(trial)] for trial in short)]
     is_cleared = any(trial.redraws_everything for trial in evidence.natural)
-    add_view(screen.trials, games, is_cleared, finding.avatar_of(screen, controls))
+    avatar, trials = finding.avatar_of(screen, controls), screen.trials
+    facing = find_facing(screen, [*controls.moves, *controls.buttons], avatar) if avatar else None
+    has_four_ways = any({*ways} <= {*controls.moves} for ways in (keys.DIRECTIONS, "wasd"))
+    trials.update(facing=facing, is_top_down=has_four_ways and not facing, place=tuple(evidence.position))
+    add_view(trials, games, is_cleared, avatar)
     finding.add_targets(screen.trials, controls, games[0])
 
 

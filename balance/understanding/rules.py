@@ -1,6 +1,8 @@
 """How a user's game is started, controlled, scored, ended and observed, as guessed or given by the user."""
 
+import math
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pydantic import BaseModel, ConfigDict
@@ -12,6 +14,8 @@ from balance.hosts.protocol import Launch
 
 SECONDS = "seconds"  # the score of a game that has no other
 WON = "won"  # the score of a game that is only won or lost: 1 or 0
+WALLS, PICKINGS = range(2)  # the layers of the agent's map: what blocks the way, and crowds that are used up
+MAP_SIDE = 128  # squares along the window's longer side
 
 
 class _Frozen(BaseModel):
@@ -34,6 +38,49 @@ class ThingKind(_Frozen):
     units: tuple[Unit, ...]
     slots: int  # how many of the nearest the agent sees; with 0, the kind is ignored
     varies_in_size: bool = False
+    layer: int | None = None  # of the map, on which all of them are shown
+
+
+class Facing(_Frozen):
+    """How to read which way the avatar points: from a variable that is an angle, or two that are a vector."""
+
+    variables: tuple[str, ...]
+    scale: float = 1.0  # radians for each unit of the angle
+    offset: float = 0.0
+
+    def radians(self, values: Sequence[float]) -> float:
+        """Return the direction, clockwise from the right, for these values of the variables."""
+        return math.atan2(values[1], values[0]) if values[1:] else self.scale * values[0] + self.offset
+
+
+class Board(_Frozen):
+    """Rows and columns of cells that never move, as in a puzzle."""
+
+    x: float  # of the first cell's centre
+    y: float
+    width: float  # from one cell to the next
+    height: float
+    columns: int
+    rows: int
+    looks: tuple[str, ...] = ()  # that cells were seen to have, the commonest first
+    sites: tuple[str, ...] = ()  # that draw in cells
+
+    def cell_of(self, x: float, y: float, width: float, height: float, slack: float = 0.2) -> int:
+        """Return the number of the cell that a box fits, within `slack` cells of its centre; else -1."""
+        across, down = (x + width / 2 - self.x) / self.width, (y + height / 2 - self.y) / self.height
+        column, row = round(across), round(down)
+        is_inside = 0 <= column < self.columns and 0 <= row < self.rows
+        fits = width < 1.5 * self.width and height < 1.5 * self.height
+        is_centred = abs(across - column) <= slack and abs(down - row) <= slack
+        return row * self.columns + column if is_inside and fits and is_centred else -1
+
+
+class Reading(_Frozen):
+    """A number on the screen that the agent is told, such as health or gold."""
+
+    wording: str  # of its text, less the numbers
+    order: int  # among the numbers that are shown with that wording
+    usual: float
 
 
 class Ending(_Frozen):
@@ -85,6 +132,35 @@ class Rules(_Frozen):
     kinds: tuple[ThingKind, ...] = ()
     avatar: int | None = None  # its kind; without one, things are seen from the mouse or the window's centre
     avatar_index: int | None = None  # among its kind in the order of drawing; unknown if it began alone
+    is_top_down: bool = False  # whether keys move the avatar freely in all four directions
+    ground: tuple[tuple[int, int, int], ...] = ()  # if walls are painted into the backdrop, its other colours
+    facing: Facing | None = None
+    board: Board | None = None
+    readings: tuple[Reading, ...] = ()
+    place: tuple[str, ...] = ()  # variables that say where in the level the player is
+
+    @property
+    def has_places(self) -> bool:
+        """Whether the player may have somewhere to get to: a goal, a next stage, or the end of a level."""
+        has_goal = self.can_be_won or self.stage is not None or WALLS in self.layers
+        return has_goal and self.avatar is not None and not (self.pixels or self.board)
+
+    @property
+    def layers(self) -> list[int]:
+        """The layers of the agent's map that this game has."""
+        layers = {kind.layer for kind in self.kinds if kind.layer is not None}
+        return sorted(layers | {WALLS} if self.ground else layers)
+
+    @property
+    def square(self) -> float:
+        """The side of a square of the agent's map, in pixels."""
+        return max(self.size) / MAP_SIDE
+
+    @property
+    def map_shape(self) -> tuple[int, int]:
+        """The rows and columns of the agent's map; none if it would be empty."""
+        width, height = self.size if self.layers else (0, 0)
+        return math.ceil(height / self.square), math.ceil(width / self.square)
 
     @property
     def can_be_won(self) -> bool:
@@ -112,10 +188,17 @@ class Rules(_Frozen):
 
     def launch(self) -> Launch:
         """Return the settings for starting an episode, which for speed record only what these rules read."""
-        kinds = [kind for number, kind in enumerate(self.kinds) if kind.slots or number == self.avatar]
-        seen = {unit.site for kind in kinds for unit in kind.units}
+        kinds = [
+            kind
+            for number, kind in enumerate(self.kinds)
+            if kind.slots or kind.layer is not None or number == self.avatar
+        ]
+        on_board = self.board.sites if self.board else ()
+        seen = {unit.site for kind in kinds for unit in kind.units}.union(on_board)
         unseen = frozenset(unit.site for kind in self.kinds for unit in kind.units) - seen
-        if self.ending.longest_still is not None:  # whatever moves shows that the game has not frozen
+        if (
+            self.ground or self.ending.longest_still is not None
+        ):  # any picture may hold walls, or show movement
             unseen = frozenset()
         units_by_call = Counter((unit.site, unit.owner) for kind in self.kinds for unit in kind.units)
         return Launch(
@@ -124,7 +207,9 @@ class Rules(_Frozen):
             draws=self.draws,
             pause_before=frozenset(self.ending.resets),
             blocks=self.ending.blocks.union(*self.named_blocks.values()),
-            coloured_sites=frozenset(site for (site, _), count in units_by_call.items() if count > 1),
+            coloured_sites=frozenset(site for (site, _), count in units_by_call.items() if count > 1).union(
+                on_board
+            ),
             ignored_sites=unseen,
             needs_stillness=self.ending.longest_still is not None,
         )

@@ -1,6 +1,7 @@
 """A user's unmodified game, such as a pygame script, as a Gymnasium environment."""
 
 import math
+import zlib
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
@@ -11,15 +12,21 @@ import gymnasium
 import numpy as np
 from gymnasium.spaces import Box
 
+from balance.game.places import NOWHERE, place_of
 from balance.hosts import expressions, keys
 from balance.hosts.frame import Frame, Input
 from balance.hosts.protocol import Host, Launch, PixelsNeeded, Run
 from balance.understanding.rules import WON, Rules
 from balance.understanding.session import Session
+from balance.understanding.trials import read_numbers
 from balance.unedited import observation, view
 from balance.unedited.view import View
 
 PATIENCE_SECONDS = 180  # of no gain in score or stage, after which a game that can be won is cut short
+_STAGE_WORTH = 5.0  # of a stage or a win, in usual gains of the score
+_BOARD_WORTH = 0.05  # of each position that is new to an episode, on a board that gives no points
+_GROUND_WORTH = 1e-4  # of each place or position, which only breaks ties between agents
+_PLACE_SQUARES = 6  # of the map, along a place's side
 _Result = TypeVar("_Result")
 
 
@@ -48,10 +55,12 @@ class UneditedEnv(gymnasium.Env[np.ndarray, Any]):
     """A Gymnasium environment that restarts a user's unmodified game for each episode.
 
     The reward is the score gained, in units of its usual gain, minus 1 for losing a life or the game.
+    A new stage or a win adds to it.
     """
 
     session: Session | None = None
     has_stepped = False
+    place = NOWHERE
     _mouse_at, _seed = (0, 0), 0
 
     def __init__(self, host: Host, rules: Rules, values: Mapping[str, Any], render: bool = False) -> None:
@@ -63,7 +72,7 @@ class UneditedEnv(gymnasium.Env[np.ndarray, Any]):
         self._kinds = {kind.name.casefold(): at for at, kind in enumerate(observation.seen_kinds(rules))}
         is_open_ended = rules.can_be_won and rules.score != WON and host.project.spec.max_steps is None
         self._patience = PATIENCE_SECONDS if is_open_ended else math.inf
-        self._draws = render
+        self._draws, self._has_places = render, rules.has_places
         self._history: list[Callable[[], Any]] = []  # of the episode, for as long as drawing is skipped
         self.action_space = gymnasium.spaces.Discrete(len(rules.actions))
         self.step_seconds = rules.frames_per_step * rules.frame_seconds
@@ -113,15 +122,18 @@ class UneditedEnv(gymnasium.Env[np.ndarray, Any]):
             session.start()
         if self.rules.uses_mouse and run.frame.pointer == (0, 0):
             run.place_pointer((self.rules.size[0] // 2, self.rules.size[1] // 2))
-        self._observer = observation.Observer(self.rules, self._sorter)
+        self.observer = observation.Observer(self.rules, self._sorter)
         self._mouse = keys.Mouse(self.rules.size)
-        self._setbacks, self._progress_at = 0, 0.0
+        self._setbacks, self._progress_at, self._first_stage = 0, 0.0, session.stage
+        self._ground: set[int] = set()
         self._time_steps(run.frame)
         self._pictures = []
         if self._renders:
             session.on_stop = self._take_picture
             self._take_picture()
-        return self._observe(session, Run.frame, 1.0, 0), self._info(session)
+        seen = self._observe(session, Run.frame, 1.0, 0)
+        self._note_ground(session)
+        return seen, self._info(session)
 
     def _time_steps(self, frame: Frame) -> None:
         """Set `step_seconds` from the game's frame rate, which may be swept or rise with the level."""
@@ -165,14 +177,44 @@ class UneditedEnv(gymnasium.Env[np.ndarray, Any]):
         reward = (max(gain, 0) if has_advanced else gain) / rules.score_step  # a level may count from 0 again
         if (session.is_over and not session.has_won) or session.setbacks > self._setbacks:
             reward -= 1
-        elif session.has_won and rules.score != WON:
-            reward += 1
+        elif session.has_won or has_advanced:
+            reward += 0 if rules.score == (WON if session.has_won else rules.stage) else _STAGE_WORTH
         self._setbacks = session.setbacks
         if gain > 0 or has_advanced:
             self._progress_at = session.seconds
         is_stuck = session.seconds - self._progress_at > self._patience and not session.is_over
         seen = self._observe(session, before, seconds, action)
+        if self._note_ground(session) and rules.board and rules.score == WON:
+            reward += _BOARD_WORTH
         return seen, reward, session.is_over, is_stuck, self._info(session)
+
+    def _note_ground(self, session: Session) -> bool:
+        """Find the player's place, or the position on a board. Return whether it is new to this episode."""
+        rules, known = self.rules, len(self._ground)
+        if self._has_places and not session.is_over:
+            where = [
+                *self.view.avatar[: view.Y + 1].tolist(),
+                *read_numbers(session.run.frame, rules.place[:2]),
+            ]
+            side = _PLACE_SQUARES * rules.square
+            self.place = place_of(
+                self._stages_gained(), tuple(at // side for at in where if math.isfinite(at))
+            )
+            self._ground.add(self.place)
+        elif self._has_places and session.has_won:
+            self.place = place_of(self._stages_gained())
+        elif rules.board:
+            self._ground.add(zlib.crc32(self.view.shown[len(rules.readings) : -1].data))
+        return len(self._ground) > known
+
+    def _stages_gained(self) -> float:
+        assert self.session is not None
+        return self.session.stage - self._first_stage + self.session.has_won
+
+    def progress(self) -> float:
+        """Return the worth of the stages, any win and the ground covered, in usual gains of the score."""
+        covered = len(self._ground) if self.rules.can_be_won or self.rules.stage else 0
+        return _STAGE_WORTH * self._stages_gained() + _GROUND_WORTH * covered
 
     def _info(self, session: Session) -> dict[str, Any]:
         stage = {"stage": session.stage} if self.rules.stage else {}
@@ -208,8 +250,8 @@ class UneditedEnv(gymnasium.Env[np.ndarray, Any]):
         run = session.run
         if self.rules.pixels:
             return run.thumbnail(observation.PICTURE_SIDE)
-        self._observer.look(run.frame, before, seconds)
-        return self.encoder.encode(self._observer.view, action)
+        self.observer.look(run, before, seconds)
+        return self.encoder.encode(self.observer.view, action)
 
     @property
     def view(self) -> View:
@@ -217,7 +259,7 @@ class UneditedEnv(gymnasium.Env[np.ndarray, Any]):
 
         The next step overwrites them. They are not tracked if the agent observes pixels.
         """
-        return self._observer.view
+        return self.observer.view
 
     def _take_picture(self) -> None:
         assert self.session is not None

@@ -1,79 +1,95 @@
 """How a simulated player makes up for reaction time, by predicting where a game's objects will be.
 
-Objects are assumed to keep their velocity. The avatar follows a linear model fitted to random play.
+Objects are assumed to keep their velocity over the level. The avatar and the camera move as in practice.
 """
 
 import math
-from contextlib import suppress
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
-from balance import usercode
+from balance.game.episode import Episode
 from balance.params import Values
-from balance.players import dynamics, motor
-from balance.seeds import TRAINING
+from balance.players import motor
+from balance.understanding.rules import Rules
+from balance.unedited import level_map
 from balance.unedited.env import UneditedEnv
-from balance.unedited.view import HEADING_X, HEADING_Y, VX, VY, X, Y
+from balance.unedited.motion import FACING, PLACE, SCROLL, VELOCITY, Motion, Practice
+from balance.unedited.view import FACING_X, HEADING_X, HEADING_Y, VX, VY, H, View, W, X, Y
 
-_STEPS, _EPISODE_STEPS, _MOST_EPISODES = 600, 150, 12
-_NEW_ACTION = 0.3  # chance at each step
-_MOTION = [X, Y, VX, VY]
+_STEPS = 900
 
 
-def practise(env: UneditedEnv) -> list[np.ndarray]:
-    """Learn from random play how each action moves the avatar, and return one matrix per action.
+def _state_of(env: UneditedEnv) -> np.ndarray:
+    avatar = env.view.avatar
+    return np.concatenate([avatar[: Y + 1], avatar[VX : VY + 1], env.observer.scrolling(), avatar[FACING_X:]])
 
-    A matrix predicts the avatar's next position and velocity from [x, y, vx, vy, 1].
-    """
-    count, runs, numpy_state = len(env.rules.actions), [], np.random.get_state()
-    codes = np.column_stack([np.ones(count), np.eye(count)])
-    for seed in TRAINING[:_MOST_EPISODES]:
-        draws, actions = np.random.default_rng(seed), [0]
-        seen: list[np.ndarray] = []
-        with suppress(*usercode.FAILURES):  # it will fail again in the episodes that count, and be reported
-            env.reset(seed=seed)
-            while not env.step(actions[-1])[2] and len(seen) < _EPISODE_STEPS:
-                seen.append(np.take(env.view.avatar, _MOTION))
-                actions.append(int(draws.integers(count)) if draws.random() < _NEW_ACTION else actions[-1])
-        runs += [(np.array(seen), codes[actions[1 : len(seen)]])] if seen else []
-        if sum(len(seen) for seen, _ in runs) >= _STEPS:
+
+def _room(seen: View, place: np.ndarray, square: float) -> np.ndarray:
+    """Return the free distance on each side of the avatar, if it were at this place on the map."""
+    room = np.zeros(4)
+    if seen.squares.size:
+        level_map.measure_room(room, seen.squares, *(place / square), *(seen.avatar[W : H + 1] / square))
+    return room
+
+
+def learn(rules: Rules, practice: Iterable[tuple[Episode, Any]]) -> Motion:
+    """Learn how the avatar moves, from each episode as it begins (with no action) and after each action."""
+    episodes: list[tuple[list[np.ndarray], list[np.ndarray], list[int]]] = []
+    for count, (episode, action) in enumerate(practice):
+        if action is None:
+            episodes.append(([], [], []))
+        if episode.is_running:
+            states, rooms, actions = episodes[-1]
+            states.append(state := _state_of(episode.env))
+            rooms.append(_room(episode.env.view, state[PLACE], rules.square))
+            actions += [] if action is None else [int(action)]
+        if count >= _STEPS:
             break
-    env.close()
-    np.random.set_state(numpy_state)  # an episode is under way, and must not depend on what was cached
-    model = dynamics.fit(runs, len(_MOTION), count + 1)
-    return list(map(model.motion, codes))
+    return Motion(
+        rules.actions, [Practice(np.array(states), np.array(rooms), did) for states, rooms, did in episodes]
+    )
 
 
 class ThingsForecaster:
     """Predicts the observation for the moment when a player's delayed action will take effect."""
 
-    def __init__(
-        self, env: UneditedEnv, motions: list[np.ndarray], controls: str, cell: Values, seed: int
-    ) -> None:
-        self._env, self._motions = env, motions
+    def __init__(self, env: UneditedEnv, motion: Motion, controls: str, cell: Values, seed: int) -> None:
+        self._env, self._motion = env, motion
         self._motor = motor.MotorModel(cell, controls, seed)
-        self._intent = motor.IDLE
+        self._intent = self._last = motor.IDLE
 
     def see(self, observation: Any) -> Any:
         """Return the observation predicted for when the action now being chosen will take effect."""
-        seconds = self._env.step_seconds
         if self._motor.glance_is_due:
-            misplacement, expected = self._motor.glance(seconds)
-            self._view, self._steps_on = self._env.view.copy(), misplacement
-            self._avatar = np.append(np.take(self._view.avatar, _MOTION), 1.0)
-            self._avatar[:2] += misplacement * seconds * self._avatar[2:4]
-            for action in expected.tolist():
-                self._advance(action)
-        view, (_, _, vx, vy, _) = self._view.copy(), self._avatar.tolist()
-        view.things[..., X : Y + 1] += view.things[..., VX : VY + 1] * (self._steps_on * seconds)
-        view.avatar[_MOTION] = self._avatar[:-1]
-        if (speed := math.hypot(vx, vy)) * seconds > 1:  # pixel
-            view.avatar[HEADING_X], view.avatar[HEADING_Y] = vx / speed, vy / speed
+            self._glance()
+        view, state, seconds = self._view.copy(), self._state, self._env.step_seconds
+        own = view.things[..., VX : VY + 1] - self._seen_scroll
+        view.things[..., X : Y + 1] += own * (self._steps_on * seconds) + self._drift
+        view.things[..., VX : VY + 1] = own + state[SCROLL]
+        view.drift[:] = self._drift
+        view.avatar[: Y + 1], view.avatar[VX : VY + 1] = state[PLACE], state[VELOCITY]
+        view.avatar[FACING_X:] = state[FACING] / (math.hypot(*state[FACING]) or 1)
+        if (speed := math.hypot(*state[VELOCITY])) * seconds > 1:  # pixel
+            view.avatar[HEADING_X : HEADING_Y + 1] = state[VELOCITY] / speed
         return self._env.encoder.encode(view, self._intent)
 
+    def _glance(self) -> None:
+        seconds = self._env.step_seconds
+        misplacement, expected = self._motor.glance(seconds)
+        self._view, self._steps_on = self._env.view.copy(), misplacement
+        self._state, self._last = _state_of(self._env), max(self._motor.held, motor.IDLE)
+        self._state[PLACE] += misplacement * seconds * self._state[VELOCITY]
+        self._seen_scroll = self._state[SCROLL].copy()
+        self._drift = misplacement * seconds * self._seen_scroll
+        for action in expected.tolist():
+            self._advance(max(action, motor.IDLE))
+
     def _advance(self, action: int) -> None:
-        self._avatar = self._motions[max(action, motor.IDLE)] @ self._avatar
+        room = _room(self._view, self._state[PLACE] - self._drift, self._env.rules.square)
+        self._state, self._last = self._motion.next(self._state, room, self._last, action), action
+        self._drift += self._state[SCROLL] * self._env.step_seconds
         self._steps_on += 1
 
     def decide(self, action: Any) -> None:

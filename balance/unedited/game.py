@@ -15,21 +15,17 @@ from balance.caveats import Caveat
 from balance.errors import InputError
 from balance.game import source_lines
 from balance.game.episode import Episode, LastMoment
-from balance.game.protocol import Forecastable, TakesInput
+from balance.game.protocol import LearnsForecast, TakesInput
 from balance.game.source_lines import SourceLine
 from balance.game.user_game import UserGame
 from balance.hosts.protocol import Host
 from balance.hosts.spec import Project
 from balance.isolation.snapshot import SNAPSHOT
 from balance.params import Param, Value, Values
-from balance.players import limits
 from balance.players.limited_policy import Forecaster
 from balance.seeds import seed_globals
 from balance.understanding.rules import Rules
 from balance.usercode import scopes
-
-_MOST_PRACTISED = 2000
-_practised: dict[str, Any] = {}
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -128,21 +124,21 @@ class UneditedGame(UserGame, TakesInput):
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class ForecastableUneditedGame(UneditedGame, Forecastable):
+class ForecastableUneditedGame(UneditedGame, LearnsForecast):
     """A user's game that is observed as object positions, not pixels, so its motion can be predicted.
 
     Simulated players use the prediction to make up for their reaction time.
     """
 
-    def forecaster(self, seat: Seat, cell: Values) -> Forecaster:
+    def learn_forecast(self, practice: Iterable[tuple[Episode, Any]]) -> Any:
         from balance.unedited import forecast
 
-        values = limits.of_game(cell)
-        if (key := repr((self.workspace, self.fingerprint, values))) not in _practised:
-            if len(_practised) == _MOST_PRACTISED:
-                _practised.clear()
-            _practised[key] = forecast.practise(self._env(values))
-        return forecast.ThingsForecaster(seat.env, _practised[key], self.actions.controls, cell, seat.seed)
+        return forecast.learn(self.rules, practice)
+
+    def forecaster_with(self, model: Any, seat: Seat, cell: Values) -> Forecaster:
+        from balance.unedited import forecast
+
+        return forecast.ThingsForecaster(seat.env, model, self.actions.controls, cell, seat.seed)
 
 
 class _UneditedEpisode(Episode):
@@ -153,6 +149,13 @@ class _UneditedEpisode(Episode):
     @property
     def frames_per_step(self) -> int:  # type: ignore[override]
         return int(self.env.rules.frames_per_step)
+
+    @property
+    def merit(self) -> float:
+        return self.oriented_score + self.env.progress() * self.env.rules.score_step
+
+    def place(self) -> int:
+        return int(self.env.place)
 
     def picture(self, frame: int) -> Any:
         return self.env.picture(frame)

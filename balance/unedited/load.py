@@ -95,7 +95,12 @@ def _examine(given: Host) -> tuple[UneditedGame, Guesses]:
         ),
         max_steps=spec.max_steps or math.ceil(_longest_seconds(rules) / asked_seconds - 1e-3),
         step_seconds=step_seconds,
-        actions=Actions(rules.actions, "hold", features=() if rules.pixels else env.encoder.action_features),
+        actions=Actions(
+            rules.actions,
+            "hold",
+            features=() if rules.pixels else env.encoder.action_features,
+            lead_far=rules.has_places,
+        ),
         endings=Endings(("ended", *wins), wins, spec.win_score),
         spaces=Spaces.of(env),
         workspace=current.required().workspace,

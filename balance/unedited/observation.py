@@ -9,10 +9,15 @@ import numpy as np
 
 from balance.game.protocol import LOADING_SECONDS
 from balance.hosts.frame import Frame, Thing
+from balance.hosts.protocol import Run
 from balance.isolation import child
-from balance.understanding.rules import Rules, ThingKind
+from balance.understanding.rules import WALLS, Rules, ThingKind
+from balance.understanding.things.backdrop import walls_in
 from balance.understanding.things.colours import BLACK
-from balance.unedited import outlook, view
+from balance.understanding.things.terrain import common_shift
+from balance.understanding.trials import read_numbers
+from balance.unedited import level_map, outlook, surroundings, view
+from balance.unedited.surroundings import Surroundings
 from balance.unedited.view import View
 
 PICTURE_SIDE = 64
@@ -32,13 +37,15 @@ def seen_kinds(rules: Rules) -> list[ThingKind]:
 class Sorter:
     """Classifies the objects drawn in a frame into numbered kinds, such as enemies or coins.
 
-    The kinds that the agent observes come first, then the avatar's kind if it is not one of them.
+    The kinds that the agent observes come first, then those that are only on its map, then the avatar's.
     """
 
     def __init__(self, rules: Rules) -> None:
         numbered = seen_kinds(rules)
         self._other = len(numbered) - 1
+        numbered += [kind for kind in rules.kinds if kind.layer is not None and not kind.slots]
         numbered += [] if rules.avatar is None else [rules.kinds[rules.avatar]]
+        self.layers = np.array([-1 if kind.layer is None else kind.layer for kind in numbered])
         numbers = {id(kind): at for at, kind in reversed(list(enumerate(numbered)))}  # comparing is slow
         self.avatar_kind = _IGNORED if rules.avatar is None else numbers[id(numbered[-1])]
         self._units = [
@@ -92,26 +99,62 @@ class Observer:
     """Tracks the positions and velocities of the player's avatar and the nearest objects in one episode."""
 
     def __init__(self, rules: Rules, sorter: Sorter) -> None:
-        _compile()
+        _compile(bool(rules.layers))
         self._sorter, self._side = sorter, float(max(rules.size))
         self._follows_mouse = rules.avatar is None and rules.uses_mouse
         self._may_change_ends = rules.avatar_index is None
-        self.view = view.empty_view([kind.slots for kind in seen_kinds(rules)])
+        slots = [kind.slots for kind in seen_kinds(rules)]
+        self._rules, self.view = (
+            rules,
+            view.empty_view(slots, rules.map_shape, surroundings.shown_size(rules)),
+        )
+        self._backdrop: np.ndarray | None = None
+        self._painted_walls = np.zeros(rules.map_shape, np.uint8)
+        self._earlier, self._seconds = _NO_BOXES, 1.0
         self.view.avatar[[view.X, view.Y]] = rules.size[0] / 2, rules.size[1] / 2
         self.view.avatar[view.INDEX] = rules.avatar_index or 0
         self._last_things: Sequence[Thing] | None = None
         self._last_boxes = _NO_BOXES
 
-    def look(self, frame: Frame, before: Frame, seconds: float) -> None:
-        """Update the tracked positions from `frame`, and velocities from the frame `seconds` before it."""
-        sorter, last = self._sorter, self._last_boxes
+    def look(self, run: Run, before: Frame, seconds: float) -> None:
+        """Update the view from the run's latest frame, and velocities from the frame `seconds` before it."""
+        sorter, last, frame, seen, rules = self._sorter, self._last_boxes, run.frame, self.view, self._rules
         earlier = last if before.things is self._last_things else sorter.boxes(before.things)
         self._last_things, self._last_boxes = frame.things, (now := sorter.boxes(frame.things))
+        self._earlier, self._seconds = earlier, seconds
         if self._follows_mouse:
-            self.view.avatar[: view.Y + 1] = frame.pointer
+            seen.avatar[: view.Y + 1] = frame.pointer
         view.update(
-            *self.view, now, earlier, last, sorter.avatar_kind, self._may_change_ends, seconds, self._side
+            *seen.nearest, now, earlier, last, sorter.avatar_kind, self._may_change_ends, seconds, self._side
         )
+        if seen.squares.size:
+            if rules.ground:
+                self._look_at(run.backdrop(rules.square))
+            seen.squares[:] = self._painted_walls
+            level_map.paint(seen.squares, now, sorter.layers, rules.square)
+        if rules.facing and math.isfinite(
+            way := rules.facing.radians(read_numbers(frame, rules.facing.variables))
+        ):
+            seen.avatar[view.FACING_X :] = math.cos(way), math.sin(way)
+        if seen.shown.size:
+            surroundings.read_shown(seen.shown, rules, frame)
+
+    def _look_at(self, backdrop: np.ndarray | None) -> None:
+        if backdrop is not self._backdrop:
+            self._backdrop = backdrop
+            is_whole = backdrop is not None and backdrop.shape[:2] == self._painted_walls.shape
+            self._painted_walls[:] = walls_in(backdrop, self._rules.ground) if is_whole else 0  # type: ignore[arg-type]
+
+    def scrolling(self) -> np.ndarray:
+        """Return the velocity, across and down, at which the level's walls move over the window."""
+        if WALLS not in self._sorter.layers:
+            return np.zeros(2)
+        is_wall = self._sorter.layers == WALLS
+        before, now = (
+            each[is_wall[each[:, view.KIND].astype(int)], : view.KIND]
+            for each in (self._earlier, self._last_boxes)
+        )
+        return common_shift(before, now)[0] / self._seconds
 
 
 class Encoder:
@@ -127,11 +170,19 @@ class Encoder:
                 slot.append(0.3)
             scales += ([10.0, near, near, near, near] if kind.slots >= view.MANY else []) + slot * kind.slots
         self._outlook_at, self._usual_speed = len(scales), speed
-        self.size = len(scales) + outlook.WAYS * (len(kinds) + 1)
+        self._rest_at, self._rest = (
+            len(scales) + outlook.WAYS * (len(kinds) + 1),
+            Surroundings(rules, len(kinds)),
+        )
+        self.size = self._rest_at + self._rest.size
         # For each action: the outlook its way, on each kind and the edges, and whether it is being held.
         self.action_features = tuple(
-            (*range(len(scales) + way, self.size, outlook.WAYS), view.AVATAR_NUMBERS + number)
-            for number, way in enumerate(map(outlook.way_of, rules.actions))
+            (
+                *range(len(scales) + outlook.way_of(action), self._rest_at, outlook.WAYS),
+                view.AVATAR_NUMBERS + number,
+                *(self._rest_at + at for at in self._rest.features_of(action)),
+            )
+            for number, action in enumerate(rules.actions)
         )
         self._scales = np.array(scales)  # the value of each number that is squeezed to a half
         self._layout = np.array([(kind.slots, kind.varies_in_size) for kind in kinds], np.int64)
@@ -140,15 +191,25 @@ class Encoder:
     def encode(self, seen: View, action: int) -> np.ndarray:
         """Return the observation vector for the avatar and objects in `seen`, while `action` is held."""
         numbers = np.zeros(self.size, np.float32)
-        view.encode(numbers[: self._outlook_at], *seen, self._layout, self._scales, action, *self._sizes)
-        outlook.encode(numbers[self._outlook_at :], *seen, self._usual_speed, *self._sizes[1:])
+        view.encode(
+            numbers[: self._outlook_at], *seen.nearest, self._layout, self._scales, action, *self._sizes
+        )
+        outlook.encode(
+            numbers[self._outlook_at : self._rest_at], *seen.nearest, self._usual_speed, *self._sizes[1:]
+        )
+        if self._rest.size:
+            self._rest.encode(numbers[self._rest_at :], seen)
         return numbers
 
 
 @cache
-def _compile() -> None:
+def _compile(has_map: bool) -> None:
     """JIT-compile the observation code now, with a longer timeout, so that no step is mistaken for a hang."""
     with child.allowing(LOADING_SECONDS):
-        seen = view.empty_view([OTHER.slots])
-        view.update(*seen, _NO_BOXES, _NO_BOXES, _NO_BOXES, _IGNORED, False, 1.0, 1.0)
-        Encoder(Rules(size=(1, 1), actions=("",))).encode(seen, 0)
+        rules = Rules(size=(1, 1), actions=("",), ground=(BLACK,) * has_map, is_top_down=True)
+        seen = view.empty_view([OTHER.slots], rules.map_shape)
+        view.update(*seen.nearest, _NO_BOXES, _NO_BOXES, _NO_BOXES, _IGNORED, False, 1.0, 1.0)
+        if has_map:
+            level_map.paint(seen.squares, _NO_BOXES, Sorter(rules).layers, 1.0)
+            level_map.measure_room(np.zeros(4), seen.squares, 0.0, 0.0, 0.0, 0.0)
+        Encoder(rules).encode(seen, 0)

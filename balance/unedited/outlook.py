@@ -1,4 +1,4 @@
-"""The last part of the observation: what the avatar would come near if it moved in each direction.
+"""A part of the observation: what the avatar would come near if it moved in each direction.
 
 An agent learns to dodge and to collect several times faster from this than from places and velocities alone.
 """

@@ -13,6 +13,7 @@ from balance.jit import kernel, long_rule
 
 X, Y, W, H, VX, VY = range(6)  # a box's centre, half its width and height, and its velocity a second
 HEADING_X, HEADING_Y, IS_VISIBLE, TOP_VX, TOP_VY, INDEX = range(6, 12)  # further columns of the avatar
+FACING_X, FACING_Y = 12, 13  # and the way that it points, which is to the right unless it turns
 DISTANCE, ORDER = 6, 7  # and of a thing: squared, from the avatar; its place among those of its kind
 KIND = 4  # in a table of boxes
 COUNT, LISTED = 0, 1
@@ -24,11 +25,19 @@ _FARTHEST_MOVE = 0.15  # of the window's side in a frame; anything further off i
 
 
 class View(NamedTuple):
-    """The positions and velocities of the player's avatar and the nearest objects of each kind, as arrays."""
+    """What an agent knows of one moment: its avatar, the nearest objects of each kind, and the level."""
 
     avatar: np.ndarray  # its columns. The heading is that of its last move, since it may move only at times
     things: np.ndarray  # (kind, nearest first, column)
     counts: np.ndarray  # (kind, COUNT or LISTED): how many there are, and how many rows they have in `things`
+    squares: np.ndarray  # the map; see `level_map`
+    drift: np.ndarray  # across and down: how far a forecast has moved the map
+    shown: np.ndarray  # the readings and the board, already encoded
+
+    @property
+    def nearest(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The avatar, things and counts, as compiled loops take them."""
+        return self[:3]
 
     def copy(self) -> "View":
         """Return a view with copies of these arrays."""
@@ -39,10 +48,13 @@ class View(NamedTuple):
         return self.things[kind, : self.counts[kind, LISTED], : VY + 1]
 
 
-def empty_view(slots: list[int]) -> View:
+def empty_view(slots: list[int], map_shape: tuple[int, int] = (0, 0), shown: int = 0) -> View:
     """Return zeroed arrays with room for the avatar and the nearest `slots[k]` objects of each kind k."""
     things = np.zeros((len(slots), max(slots) + SPARE, ORDER + 1))
-    return View(np.zeros(INDEX + 1), things, np.zeros((len(slots), 2), np.int64))
+    avatar, counts = np.eye(FACING_Y + 1)[FACING_X].copy(), np.zeros((len(slots), 2), np.int64)
+    return View(
+        avatar, things, counts, np.zeros(map_shape, np.uint8), np.zeros(2), np.zeros(shown, np.float32)
+    )
 
 
 @long_rule

@@ -272,7 +272,7 @@ def test_an_exact_law_holds_far_outside_what_practice_saw(root):
 
     def drifts(simulator):
         for speed in (1.0, 1.4):
-            model = practice._practise(simulator.setup.game, {"speed": speed})
+            model = practice.fit(game := simulator.setup.game, practice.play(game, {"speed": speed}))
             for action, way in enumerate((0, -1, 1)):
                 later = model.motion(np.append(1, np.eye(3)[action])) @ [0.5, 0, 0.3, 0.12, speed, 1]
                 yield later[1] + 0.04 * way

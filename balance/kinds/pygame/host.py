@@ -23,6 +23,7 @@ from balance.kinds.pygame import plain_run
 from balance.kinds.pygame.code import numbers
 from balance.kinds.pygame.code.python_code import PythonCode
 from balance.kinds.pygame.runtime import settings_files
+from balance.kinds.pygame.runtime.backdrop import Backdrop
 from balance.kinds.pygame.runtime.rewrite import Hooks
 from balance.kinds.pygame.runtime.run import ScriptRun
 from balance.kinds.pygame.runtime.source import digests, source_of
@@ -127,6 +128,7 @@ class PygameRun(Run):
         self.script = ScriptRun(script, launch.folder, launch.seed, hooks, launch.values, launch.draws)
         self.variables, self._launch = Variables(self.script), launch
         self._maker = ThingMaker(self.script.canvas, launch.coloured_sites)
+        self._backdrop = Backdrop(self.script.canvas)
 
     def advance(self, held: Input) -> Frame:
         script, launch = self.script, self._launch
@@ -165,6 +167,9 @@ class PygameRun(Run):
 
     def picture(self) -> ArrayLike:
         return _Picture(self.script.canvas.screen.copy())
+
+    def backdrop(self, square: float) -> np.ndarray | None:
+        return self._backdrop.of(self.script.drawn, self.frame.size, square)
 
     def thumbnail(self, side: int) -> np.ndarray:
         return np.asarray(_Picture(pygame.transform.smoothscale(self.script.canvas.screen, (side, side))))

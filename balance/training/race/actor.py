@@ -5,7 +5,9 @@ Nothing here imports torch. If such a process dies, only its unfinished episode 
 
 import functools
 import itertools
+import math
 import time
+from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from random import Random
@@ -22,6 +24,7 @@ from balance.agents.single_row import LIKELIEST, NOT_A_NUMBER, SingleRow
 from balance.evaluation import general
 from balance.evaluation.setup import Setup, failure_record
 from balance.evaluation.simulator import Simulator, forecasters
+from balance.game.episode import Episode
 from balance.game.protocol import LOADING_SECONDS
 from balance.isolation import child
 from balance.isolation.snapshot import SNAPSHOT
@@ -30,11 +33,18 @@ from balance.training import encoding
 from balance.training.copies import Copies
 from balance.training.job import Job
 from balance.training.log import Tally
+from balance.training.race.archive import Archive
 from balance.training.training_env import TrainingEnv
 
 # What a row of a rollout is. The row after a STEP holds what followed; a LAST row has only an observation.
 STEP, TERMINAL, LAST = range(3)
 _LONGEST_WANDER = 30  # actions for which a random one may be kept up
+_RETURNING_SHARE, _EXPLORING_STEPS = 0.5, 40  # of an explorer's episodes; and its random steps once there
+_PATIENCE = 120  # steps with no new place and no gain, after which an explorer starts again
+_STEPS_BETWEEN_LOOKS = 32  # at the clock
+_LATE_SHARE = float(
+    __import__("os").environ.get("LATE", 0.05)
+)  # of presses in a game of reflexes, that come a step late
 
 
 class Behaviour(NamedTuple):
@@ -42,6 +52,7 @@ class Behaviour(NamedTuple):
 
     network: Network
     epsilon: float | None = None  # the probability of starting a run of random actions; None: sample
+    returns: bool = False  # whether some episodes first go back to a place that few have seen
 
 
 class Rollout(NamedTuple):
@@ -52,6 +63,7 @@ class Rollout(NamedTuple):
     gains: np.ndarray  # (row, 2): the recipe's reward, and the rise in score
     kinds: np.ndarray
     outputs: np.ndarray  # of the network that played
+    places: np.ndarray  # (row, 2): before the action, and after it
 
     @classmethod
     def joined(cls, rollouts: Sequence["Rollout"]) -> "Rollout":
@@ -66,10 +78,11 @@ class Task(NamedTuple):
     seed: int
     max_steps: int
     is_needed: bool  # whether to play it even when the time is up
+    patience: float = math.inf  # steps with no gain in merit, after which it is cut off
 
 
 class Outcome(NamedTuple):
-    """The record of one scored episode, and its error if it failed."""
+    """The record of one scored episode followed by its merit, and its error if it failed."""
 
     record: tuple[Any, ...]
     error: str = ""
@@ -87,6 +100,9 @@ class _Session:
         self._env = TrainingEnv(job, self._copies, encoders, self.tally, forecaster_for, 0)
         self._env.np_random = self._random = np.random.default_rng(seed)
         self._seen: np.ndarray | None = None
+        self._archive, actions = Archive(), job.game.actions
+        self._late_share = _LATE_SHARE if actions.features and not job.player.limits else 0.0
+        self._has_places = actions.lead_far
 
     def close(self) -> None:
         """Close the training env, so that its unfinished episode cannot disturb evaluation episodes."""
@@ -94,34 +110,74 @@ class _Session:
         self._stack.close()
         self._seen = None
 
+    def _begin(self, behaviour: Behaviour) -> np.ndarray:
+        """Start an episode, and return its observation. An explorer's may be led back to a place."""
+        random, way = self._random, None
+        if behaviour.returns and random.random() < _RETURNING_SHARE:
+            way = self._archive.choose(random)
+        seen = self._env.reset(options=way and {"episode_seed": way.seed})[0]
+        self._played: list[Any] = []
+        self._plan = deque[Any]()
+        if way:
+            self._plan += way.actions[: way.length]
+            while len(self._plan) < way.length + _EXPLORING_STEPS:
+                self._plan += [int(random.integers(self._env.action_space.n))] * int(random.integers(1, 9))
+        self._place, self._visited, self._idle_steps = self._env.place(), set[int](), 0
+        return seen
+
+    def _arrive(self, played: Any, repeat: int, has_gained: bool) -> None:
+        """Note the place that an action has led to."""
+        self._played += [played] * repeat
+        self._place, self._idle_steps = (
+            self._env.place(),
+            0 if has_gained or self._plan else self._idle_steps + 1,
+        )
+        if self._place not in self._visited:
+            self._visited.add(self._place)
+            self._archive.add(self._place, self._env.episode_seed, self._played)
+            self._idle_steps = 0
+
     def play(self, behaviour: Behaviour, seconds: float) -> Rollout:
         env, (choose, outputs) = self._env, _chooser(behaviour, self._env.action_space, self._random)
         deadline, repeat, rows = time.perf_counter() + seconds, behaviour.network.decoder.repeat, []
+        draw, held = Random(int(self._random.integers(2**32))).random, None
         if self._seen is None:
             self._stack.enter_context(SNAPSHOT.deferring())
-            self._seen = env.reset()[0]
+            self._seen = self._begin(behaviour)
         while True:
-            seen, action, score = self._seen, choose(self._seen), env.score
-            self._seen, reward, terminated, truncated = env.hold(action, repeat)
+            seen, score, place = self._seen, env.score, self._place
+            if self._plan:
+                action = held = self._plan.popleft()
+            else:
+                action = choose(seen)
+                held = held if held is not None and draw() < self._late_share else action
+            self._seen, reward, terminated, truncated = env.hold(held, repeat)
+            if self._has_places and (terminated or truncated):
+                self._place = env.place()
+            elif self._has_places:
+                self._arrive(held, repeat, reward > 0)
+                truncated = behaviour.returns and self._idle_steps > _PATIENCE
             kind = TERMINAL if terminated else STEP
-            rows.append((seen, action, reward, env.score - score, kind, outputs.tobytes()))
+            rows.append(
+                (seen, action, reward, env.score - score, kind, outputs.tobytes(), (place, self._place))
+            )
             is_due = time.perf_counter() > deadline
             if (truncated or is_due) and not terminated:
-                rows.append((self._seen, action, 0.0, 0.0, LAST, outputs.tobytes()))
+                rows.append((self._seen, action, 0.0, 0.0, LAST, outputs.tobytes(), (self._place,) * 2))
             if terminated or truncated:
-                self._seen = env.reset()[0]
+                env.update_log()
+                self._seen, held = self._begin(behaviour), None
             if is_due:
                 env.update_log()
-                observations, actions, *gains, kinds, given = zip(*rows, strict=True)
+                observations, actions, *gains, kinds, given, places = zip(*rows, strict=True)
                 table = np.frombuffer(bytearray().join(given), outputs.dtype).reshape(len(rows), -1)
-                return Rollout(
-                    np.array(observations), np.array(actions), np.column_stack(gains), np.array(kinds), table
-                )
+                arrays = np.array(observations), np.array(actions), np.column_stack(gains), np.array(kinds)
+                return Rollout(*arrays, table, np.array(places))
 
 
 def _chooser(behaviour: Behaviour, space: Any, random: np.random.Generator) -> tuple[Any, np.ndarray]:
     """Return a function from observation to action, and the array where it puts the network's outputs."""
-    network, epsilon = behaviour
+    network, epsilon, _ = behaviour
     row, leaf, decoder = SingleRow(network), next(leaves(space)), Decoder(log_std=network.decoder.log_std)
     if leaf.kind == "box":  # learning needs the unclipped action, and the env clips it
         space = gymnasium.spaces.Box(-np.inf, np.inf, space.shape)
@@ -177,7 +233,7 @@ def score(
     for session in _sessions:
         session.close()
     deadline, simulators = time.perf_counter() + seconds, dict[Agent, Simulator]()
-    for agent, seed, max_steps, is_needed in tasks:
+    for agent, seed, max_steps, is_needed, patience in tasks:
         if not is_needed and time.perf_counter() > deadline:
             yield None
             continue
@@ -187,11 +243,19 @@ def score(
                     usercode.set_apart(agent.code.reference, agent.code.root)
                 simulators[agent] = Simulator(Setup(job.game, agent, max_steps))
             with simulators[agent].episode(job.cell, seed) as episode:
-                stop_at = time.perf_counter() + longest
-                for _ in episode.play():
-                    if not episode.steps % 64 and time.perf_counter() > stop_at and episode.score is not None:
-                        break
-                outcome = Outcome((episode.oriented_score, *episode.record()[1:]))
+                _play_within(episode, longest, patience)
+                outcome = Outcome((episode.oriented_score, *episode.record()[1:], episode.merit))
         except usercode.FAILURES as error:
-            outcome = Outcome(failure_record(job.game, "error"), general.explain(error))
+            outcome = Outcome((*failure_record(job.game, "error"), math.nan), general.explain(error))
         yield outcome
+
+
+def _play_within(episode: Episode, seconds: float, patience: float) -> None:
+    """Play an episode until it ends, has taken `seconds`, or has gained no merit in `patience` steps."""
+    stop_at, merit, gained_at = time.perf_counter() + seconds, -math.inf, 0
+    for _ in episode.play():
+        if not episode.steps % _STEPS_BETWEEN_LOOKS and episode.score is not None:
+            if episode.merit > merit:
+                merit, gained_at = episode.merit, episode.steps
+            if time.perf_counter() > stop_at or episode.steps - gained_at > patience:
+                return

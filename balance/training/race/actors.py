@@ -1,5 +1,6 @@
 """The pool of child processes, one for each core, that play the game while agents are trained."""
 
+import math
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from contextlib import closing
@@ -77,8 +78,20 @@ class Actors(LocalPool):
             self.steps += tally.steps
         return Rollout.joined([rollout for rollout, _ in played]) if played else None
 
+    def unplayed(self, count: int) -> np.ndarray:
+        """Return records for episodes that have not been played, with a field for `Episode.merit`."""
+        game = self.job.game
+        fields = [*game.episode_dtype.descr, ("merit", "f8")]
+        return np.array([(*failure_record(game, "error"), np.nan)] * count, fields)
+
     def score(
-        self, agents: Sequence[Agent], seeds: np.ndarray, seconds: float, fewest: int, max_steps: int
+        self,
+        agents: Sequence[Agent],
+        seeds: np.ndarray,
+        seconds: float,
+        fewest: int,
+        max_steps: int,
+        patience: float = math.inf,
     ) -> list[np.ndarray]:
         """Evaluate each agent on the first `fewest` seeds, and on as many more as `seconds` allow.
 
@@ -86,7 +99,7 @@ class Actors(LocalPool):
         episode failed or was not played.
         """
         tasks = [
-            Task(agent, seed, max_steps, number < fewest)
+            Task(agent, seed, max_steps, number < fewest, patience)
             for number, seed in enumerate(seeds.tolist())
             for agent in agents
         ]
@@ -95,8 +108,7 @@ class Actors(LocalPool):
         places = [np.flatnonzero(turn % self.workers == at) for at in range(self.workers)]
         shares = [[tasks[at] for at in own] for own in places]
         futures = [self.submit(self._in_child, actor.score, own, seconds, self._longest) for own in shares]
-        game = self.job.game
-        records = np.array([failure_record(game, "error")] * len(tasks), game.episode_dtype)
+        records = self.unplayed(len(tasks))
         for own, future in zip(places, futures, strict=True):
             for at, outcome in zip(own, self._finish(future), strict=False):
                 if outcome:

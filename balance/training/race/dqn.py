@@ -33,7 +33,11 @@ class Dqn(GradientLearner):
 
     def behaviour(self) -> Behaviour:
         usual = self.candidate.exploration * max(self.share_left, 0.1)
-        return Behaviour(self.network_of(self.policy), max(usual, 1 - self.rollouts / _WARM_UP))
+        return Behaviour(
+            self.network_of(self.policy),
+            max(usual, 1 - self.rollouts / _WARM_UP),
+            self.candidate.progress > 0,
+        )
 
     def learn(self, latest: Rollout | None, is_played: Callable[[], bool]) -> None:
         if latest is not None:
@@ -59,6 +63,8 @@ class Dqn(GradientLearner):
         places = places[rows.kinds[places[:, 0]] != LAST]
         kinds = rows.kinds[places]
         rewards = self.rewards(rows.gains[places], kinds)
+        if self.candidate.progress:
+            rewards += self.candidate.progress * self.replays.route.progress(rows.places[places])
         returns, discounts, reached = multi_step(rewards, kinds, self.candidate.gamma)
         first, last = places[:, 0], places[np.arange(len(places)), reached]
         before, after = (torch.from_numpy(self.observations(rows.observations[at])) for at in (first, last))

@@ -87,7 +87,7 @@ class Evolution(Learner):
             actors.steps += steps
         # Where scores tie, as before the first point, lasting longer is the best sign of progress.
         merits = [
-            (each["score"].mean(), each["steps"].mean()) if len(each) else (-math.inf, 0) for each in played
+            (each["merit"].mean(), each["steps"].mean()) if len(each) else (-math.inf, 0) for each in played
         ]
         ranks = np.argsort(np.lexsort(np.transpose(merits)[::-1]))
         self._generation += 1

@@ -11,7 +11,7 @@ from balance.analysis import competence
 from balance.evaluation.baselines import mean_score, scores_of
 from balance.seeds import validation_seeds
 from balance.training.race.actors import Actors
-from balance.training.race.standings import Entry
+from balance.training.race.standings import Entry, by_merit
 
 _FIRST_SEED, _MOST_EPISODES = 10_000, 300  # past the validation seeds that checks use
 _FEWEST_EPISODES = 5  # for each finalist; a slow game has fewer finalists instead
@@ -30,6 +30,11 @@ class Finalist(NamedTuple):
     def score(self) -> float:
         """The finalist's mean score so far."""
         return mean_score(self.records)
+
+    @property
+    def merit(self) -> float:
+        """Its mean merit, by which it is ranked."""
+        return mean_score(by_merit(self.records))
 
 
 def play(
@@ -52,7 +57,7 @@ def play(
     ranked = _ranked(actors, ranked[:2], seeds[1], seconds / 2) + ranked[2:]
     by_entry = {finalist.entry.candidate.name: finalist for finalist in reversed(ranked)}
     winner, *others = (each for each in ranked if by_entry[each.entry.candidate.name] is each)
-    near = [each for each in others if competence.is_near_best(each.score, winner.score, trivial)]
+    near = [each for each in others if competence.is_near_best(each.merit, winner.merit, trivial)]
     return [winner, *near][:_PANEL]
 
 
@@ -62,7 +67,7 @@ def _finalists(
     """Return the leading learners' networks to compare when training ends, the most promising first."""
     entries = [entry for entry in entries if entry.best_check]
     entries.sort(key=lambda entry: (not entry.has_mastered, -entry.best_check.lower_bound(trivial)))  # type: ignore[union-attr]
-    none, best, more = np.zeros(0, actors.job.game.episode_dtype), [], []
+    none, best, more = actors.unplayed(0), [], []
     for entry in entries[: _PANEL + 1]:
         agent = Agent(entry.candidate.name, "network", entry.best)
         best.append(Finalist(entry, agent, entry.best_step, none))
@@ -85,7 +90,9 @@ def _ranked(actors: Actors, finalists: list[Finalist], seeds: np.ndarray, second
     finalists = [each._replace(records=np.append(each.records, new)) for each, new in pairs]
 
     def merit(finalist: Finalist) -> float:
-        handicap = competence.standard_error(scores_of(finalist.records)) if finalist.agent.sampled else 0
-        return finalist.score - handicap
+        handicap = (
+            competence.standard_error(scores_of(by_merit(finalist.records))) if finalist.agent.sampled else 0
+        )
+        return finalist.merit - handicap
 
     return sorted(finalists, key=merit, reverse=True)

@@ -27,7 +27,7 @@ from balance.training.race.evolution import Evolution
 from balance.training.race.learner import Learner
 from balance.training.race.ppo import Ppo
 from balance.training.race.replay import Replays
-from balance.training.race.standings import Entry
+from balance.training.race.standings import Entry, by_merit
 
 _LEARNERS: dict[str, Callable[..., Learner]] = {"dqn": Dqn, "ppo": Ppo, "cmaes": Evolution}
 # Shares of the time limit:
@@ -37,6 +37,7 @@ _BEFORE_EXPLORERS = 0.1  # after which exploring candidates join, if none beats 
 _FOR_A_PANEL = 0.1  # the longest wait for more candidates to master the game
 _FIRST_TURN_SECONDS = 1.0
 _CHECK_SHARE, _CHECK_EPISODES = 0.15, 100  # a check's most time, as a share of its turn, and episodes
+_PATIENCE = 250  # steps with no gain and no new ground, after which a check takes an agent to be stuck
 _TRIVIAL_EPISODES = 8  # at least; with fewer no lead is sure, and every later command would test it again
 _STEPS_PER_CANDIDATE, _FEWEST_CANDIDATES = 400_000, 3
 _EPISODES_FOR_EVOLUTION = 3000  # that the time must allow
@@ -72,10 +73,10 @@ class _Race:
         self._learners: dict[str, Learner] = {}
         self._paces: dict[str, float] = {}  # the seconds that an episode of each candidate adds to a check
         self._rival, self._trivial, steps_a_second, episodes_a_second = self._measure_trivial_play()
-        self._floor = float(scores_of(self._trivial).mean())
+        self._floor = mean_score(by_merit(self._trivial))
         saving_seconds = min(_TRACE_STEPS * actors.workers / steps_a_second, job.seconds / 20)
         self._training_seconds = (1 - _FINALS - _SPARE) * job.seconds - saving_seconds
-        suited = candidates.suited(job.game.spaces, job.methods, job.keeps_recipe)
+        suited = candidates.suited(job.game, job.methods, job.keeps_recipe)
         if episodes_a_second * job.seconds < _EPISODES_FOR_EVOLUTION:
             suited = [candidate for candidate in suited if candidate.method != "cmaes"]
         suited.sort(key=lambda candidate: candidate.name != job.start_method)
@@ -88,10 +89,12 @@ class _Race:
     def seconds(self) -> float:
         return time.monotonic() - self._started_at
 
-    def _score(self, agent: Agent, seconds: float) -> np.ndarray:
+    def _score(self, agent: Agent, seconds: float, patience: float = math.inf) -> np.ndarray:
         """Return the agent's episode records on as many validation seeds as `seconds` allow."""
         seeds = validation_seeds(_CHECK_EPISODES)
-        return self._actors.score([agent], seeds, seconds, self._actors.workers, self._game.max_steps)[0]
+        return self._actors.score(
+            [agent], seeds, seconds, self._actors.workers, self._game.max_steps, patience
+        )[0]
 
     def _measure_trivial_play(self) -> tuple[Agent, np.ndarray, float, float]:
         """Evaluate random and constant-action agents, and measure how fast the game runs.
@@ -138,7 +141,9 @@ class _Race:
                 everyone += [Entry(candidate) for candidate in self._explorers if candidate not in started]
             if not any(entry.has_mastered for entry in everyone):
                 checks = [check for entry in everyone for check in entry.checks]
-                if stopping.has_levelled_off(self._game, checks, self._trivial, self.seconds, allowed):
+                if stopping.has_levelled_off(
+                    self._game, checks, by_merit(self._trivial), self.seconds, allowed
+                ):
                     return "no_gain"
         return "mastered"
 
@@ -168,17 +173,21 @@ class _Race:
         learner.train(actors, seconds, max(1 - began / self._training_seconds, 0.0))
         entry.seconds += self.seconds - began
         agent, began = Agent(name, "network", learner.network()), self.seconds
-        records = self._score(agent, _CHECK_SHARE * seconds)
+        records = self._score(
+            agent, _CHECK_SHARE * seconds, _PATIENCE if self._game.actions.lead_far else math.inf
+        )
         self._paces[name] = (self.seconds - began) / max(count := len(scores_of(records)), 1)
         if count < stopping.EPISODES_TO_MASTER and stopping.is_flawless(self._game, records, self._trivial):
             until = min(self.seconds + _LONGEST_TURN * self._job.seconds, deadline)
             records = self._confirmed(agent, records, until)
         assert agent.network is not None
-        check = stopping.Check(self.seconds, records["score"].tolist())
+        check = stopping.Check(
+            self.seconds, records["merit"].tolist(), mean_score(records) if count else None
+        )
         entry.has_mastered = stopping.is_mastered(self._game, records, self._trivial)
         entry.best_check = None if entry.has_mastered else entry.best_check
         entry.add(check, agent.network, actors.steps, self._floor)
-        entry.rows.append(actors.tally.take_row(actors.steps, self.seconds, check.mean if count else None))
+        entry.rows.append(actors.tally.take_row(actors.steps, self.seconds, check.score))
         self._keep_progress(entry, learner)
 
     def _confirmed(self, agent: Agent, records: np.ndarray, until: float) -> np.ndarray:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from balance.training.race.actor import Rollout
+from balance.training.race.route import Route
 
 _MOST_ROWS, _MOST_BYTES = 600_000, 200_000_000
 
@@ -36,10 +37,11 @@ class Replays(dict[int, Replay]):
     """Replay buffers keyed by action repeat: the number of steps for which each action is held."""
 
     def __init__(self, repeats: Iterable[int]) -> None:
-        self._repeats = set(repeats)
+        self._repeats, self.route = set(repeats), Route()
 
     def add(self, repeat: int, rollout: Rollout) -> None:
         """Store a rollout in the buffer for action repeat `repeat`, if a DQN learner needs that buffer."""
+        self.route.add(rollout.places)
         if repeat in self._repeats:
             if repeat not in self:
                 self[repeat] = Replay(rollout)

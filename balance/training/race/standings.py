@@ -3,6 +3,8 @@
 import math
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from balance.agents.network import Network
 from balance.training.candidates import Candidate
 from balance.training.log import Row
@@ -13,6 +15,13 @@ _FIRST_HALVING = 0.18
 _HALVINGS = ((_FIRST_HALVING, 1 / 2), (0.36, 1 / 4))
 _LAST_HALVING = 0.55
 _STUCK_SHARE = 0.15  # of the time, with no lead over trivial play; it doubles with each restart
+
+
+def by_merit(records: np.ndarray) -> np.ndarray:
+    """Return a race's episode records with each merit in place of the score, to rank by."""
+    ranked = records.copy()
+    ranked["score"] = records["merit"]
+    return ranked
 
 
 @dataclass
@@ -32,7 +41,9 @@ class Entry:
     @property
     def best_score(self) -> float:
         """The mean validation score of the candidate's best network."""
-        return self.best_check.mean if self.best_check else -math.inf
+        if self.best_check is None:
+            return -math.inf
+        return self.best_check.mean if self.best_check.score is None else self.best_check.score
 
     @property
     def projected_score(self) -> float:

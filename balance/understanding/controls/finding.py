@@ -20,6 +20,7 @@ from balance.understanding.trials import Trials, all_blocks
 
 _MOST_TARGETS, _MOST_FOR_AVATAR = 3, 7
 _LEAST_TOGETHER_FRAMES = 8  # for which a person held keys at once; fewer is one press running into the next
+_LANDING_SECONDS = 1.2  # the key that starts a game may also make the player jump
 _LEAVING = ("key_quits", "key_pauses", "key_is_not_play")
 
 
@@ -68,7 +69,10 @@ def avatar_of(screen: Screen, controls: Controls) -> Avatar | None:
     single = [action for action in controls.actions()[1:] if action.isidentifier()][:_MOST_FOR_AVATAR]
     if avatar := find_avatar(screen, steering):
         return avatar
-    return find_avatar(screen, [] if screen.trials.rules.clicks_on_places else single)
+    if not single or (screen.trials.rules.clicks_on_places and "space" not in single):
+        return None
+    later = Screen(screen.trials, (*screen.start, f"wait {_LANDING_SECONDS}"))
+    return find_avatar(screen, single) or (find_avatar(later, single) if later.idle.frames[1:] else None)
 
 
 def _choose_side(screen: Screen, controls: Controls, recorded: Sequence[Input] | None) -> None:

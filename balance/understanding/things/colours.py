@@ -6,7 +6,7 @@ import math
 from balance.hosts.frame import Colour
 
 BLACK = (0, 0, 0)  # which stands in for the colour of text
-_SAME_COLOUR = 45.0  # distance in RGB
+SAME_COLOUR = 45.0  # distance in RGB
 # The degrees at which each hue ends.
 _HUES = {15: "red", 45: "orange", 70: "yellow", 160: "green", 195: "cyan", 255: "blue"}
 _HUES |= {300: "purple", 345: "pink", 360: "red"}
@@ -14,7 +14,7 @@ _HUES |= {300: "purple", 345: "pink", 360: "red"}
 
 def is_same_colour(first: Colour | None, second: Colour | None) -> bool:
     """Return whether two colours are near enough to count as one."""
-    return math.dist(first or BLACK, second or BLACK) < _SAME_COLOUR
+    return math.dist(first or BLACK, second or BLACK) < SAME_COLOUR
 
 
 def nearest_colour(colour: Colour | None, choices: list[Colour]) -> Colour:

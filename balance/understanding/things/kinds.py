@@ -10,8 +10,10 @@ import numpy as np
 from scipy.sparse import coo_array, csgraph
 
 from balance.hosts.frame import Call, Colour, Thing
-from balance.understanding.rules import ThingKind, Unit
+from balance.understanding import words
+from balance.understanding.rules import WALLS, Rules, ThingKind, Unit
 from balance.understanding.things.colours import colour_name
+from balance.understanding.things.terrain import Sightings, boxes_of
 from balance.understanding.things.units import ThingsByUnit, Units, call_of, parse_site
 
 # Names of an avatar that grows, though trial play may never have fed it.
@@ -30,18 +32,42 @@ _VAGUE_WORDS = re.compile(
 _WHOLE_GAME = re.compile("(Game|Scene|World|App|State|Screen)$")  # classes that draw all sorts of things
 
 
-def find_kinds(units: Units, avatar: Unit | None, window_area: int) -> list[ThingKind]:
+def find_kinds(units: Units, avatar: Unit | None, avatar_index: int, rules: Rules) -> list[ThingKind]:
     """Group a game's drawn objects into kinds, such as enemies or coins, and return them sorted by name.
 
     Scenery and messages are marked to be left out of the observation.
     """
     if not units.all:
         return []
-    groups = [_Group(units, numbers, avatar, window_area) for numbers in _groups_of(units, avatar)]
+    groups = [_Group(units, numbers, avatar, math.prod(rules.size)) for numbers in _groups_of(units, avatar)]
     groups.sort(key=lambda group: (group.has_avatar, group.moves, len(group.frames)), reverse=True)
-    kinds = [group.kind() for group in groups if group.frames]
-    surplus = [kind for kind in kinds if kind.slots][_MOST_KINDS:]  # these count as anything else
-    return _with_distinct_names([kind for kind in kinds if kind not in surplus])
+    groups = [group for group in groups if group.frames]
+    kinds = [group.kind() for group in groups]
+    if groups and groups[0].has_avatar:
+        kinds = _with_layers(kinds, groups, avatar_index, rules)
+    surplus = [kind for kind in kinds if kind.slots][_MOST_KINDS:]
+    kinds = [
+        kind.model_copy(update={"slots": 0}) if kind in surplus else kind
+        for kind in kinds
+        if kind not in surplus or kind.layer is not None
+    ]
+    return _with_distinct_names(kinds)  # the rest count as anything else
+
+
+def _with_layers(kinds: list[ThingKind], groups: list["_Group"], index: int, rules: Rules) -> list[ThingKind]:
+    """Put the kinds that make up the level on the agent's map. The first group is the avatar's."""
+    own = [[boxes[index:][:1] for boxes in game] for game in groups[0].boxes()]
+    mapped = kinds[:1]
+    for kind, group in zip(kinds[1:], groups[1:], strict=True):
+        layer = None
+        if group.may_be_terrain:
+            games = [list(zip(*pair, strict=True)) for pair in zip(group.boxes(), own, strict=True)]
+            layer = Sightings(games, rules.size).layer(rules.is_top_down)
+        is_told_by_paths = layer == WALLS and rules.is_top_down
+        mapped.append(
+            kind.model_copy(update={"layer": layer, "slots": 0 if is_told_by_paths else kind.slots})
+        )
+    return mapped
 
 
 class _Group:
@@ -67,6 +93,21 @@ class _Group:
             slots=self._slots() if self.has_avatar or self._matters(usual_area) else 0,
             varies_in_size=bool(np.ptp(areas) > _VARYING_SHARE * usual_area),
         )
+
+    @property
+    def may_be_terrain(self) -> bool:
+        """Whether these objects are neither text nor a backdrop."""
+        return not self._is_text and np.median([thing.area for thing in self._things]) < self._window_area / 2
+
+    def boxes(self) -> list[list[np.ndarray]]:
+        """Return the centres and half sizes of these objects in each frame of each game."""
+        return [
+            [
+                boxes_of([thing for number in self._numbers for thing in frame.get(number, ())])
+                for frame in game
+            ]
+            for game in self._units.games
+        ]
 
     def _slots(self) -> int:
         if self.has_avatar and self._most_at_once == 1 and not _GROWS.search(self._members[0].site):
@@ -165,6 +206,7 @@ def _successors(units: Units, avatar: Unit | None) -> Iterator[tuple[int, int]]:
     first = units.all.index(avatar)
     alike = {number for number, unit in enumerate(units.all) if unit.site == avatar.site and unit.owner}
     without = [frame for frame in units.frames if frame and first not in frame]
+    alike -= {number for number in alike if words.OTHER_SIDE(units.all[number].owner)}
     if avatar.owner and without and all(len(alike & frame.keys()) in (1, 2) for frame in without):
         for other in alike:
             yield from ((first, other), (other, first))
@@ -174,10 +216,10 @@ def _name_of(members: tuple[Unit, ...], colours: dict[Call, list[Colour]], is_te
     """Name a kind of drawn object after its class, else its variable, else the function that draws it."""
     unit, site = members[0], parse_site(members[0].site)
     shape, _, subject = site.what.partition(" ")
-    words = [word for word in re.findall(r"[^\W\d]\w+", subject) if not _VAGUE_WORDS.fullmatch(word)]
+    terms = [word for word in re.findall(r"[^\W\d]\w+", subject) if not _VAGUE_WORDS.fullmatch(word)]
     sites = [member.site for member in members]
     class_draws_others = any(owner == unit.owner and other not in sites for other, owner in colours)
-    name = words[0] if words else ""
+    name = terms[0] if terms else ""
     if len({member.owner for member in members}) > 1 and "." in site.function:  # their base class draws them
         return site.function.split(".")[0]
     is_own_class = unit.owner and not _WHOLE_GAME.search(unit.owner)

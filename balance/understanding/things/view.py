@@ -7,7 +7,10 @@ import numpy as np
 from balance.errors import pick
 from balance.hosts.frame import Frame
 from balance.understanding.things.avatar import Avatar
+from balance.understanding.things.backdrop import find_ground
+from balance.understanding.things.board import find_board
 from balance.understanding.things.kinds import SLOTS, find_kinds
+from balance.understanding.things.readings import find_readings
 from balance.understanding.things.units import Units
 from balance.understanding.trials import Trials
 
@@ -20,7 +23,7 @@ def add_view(trials: Trials, games: list[list[Frame]], is_cleared: bool, avatar:
     spec, rules, window_area = trials.project.spec, trials.rules, math.prod(trials.rules.size)
     units = Units(games)
     unit, index = units.of_avatar(avatar) if avatar else (None, None)
-    kinds = find_kinds(units, unit, window_area)
+    kinds = find_kinds(units, unit, index or 0, rules)
     names = [kind.name for kind in kinds]
     avatar_kind = next((at for at, kind in enumerate(kinds) if unit in kind.units), None)
     guessed_name = "none" if avatar_kind is None else names[avatar_kind]
@@ -29,7 +32,7 @@ def add_view(trials: Trials, games: list[list[Frame]], is_cleared: bool, avatar:
         avatar_kind, index = None if name == "none" else names.index(name), None
     for name in spec.ignore:
         at = names.index(pick("thing to ignore", name, names))
-        kinds[at] = kinds[at].model_copy(update={"slots": 0})
+        kinds[at] = kinds[at].model_copy(update={"slots": 0, "layer": None})
     for name in spec.see:
         at = names.index(pick("thing to see", name, names))
         kinds[at] = kinds[at].model_copy(update={"slots": kinds[at].slots or SLOTS})
@@ -41,6 +44,10 @@ def add_view(trials: Trials, games: list[list[Frame]], is_cleared: bool, avatar:
     trials.update(
         kinds=tuple(kinds), avatar=avatar_kind, avatar_index=index, pixels=pixels, draws=rules.draws or pixels
     )
+    if not pixels:
+        board = find_board(games, rules)
+        ground = find_ground(trials, kinds[avatar_kind]) if avatar_kind is not None and not board else ()
+        trials.update(board=board, readings=find_readings(games, board), ground=ground)
 
 
 def _is_redrawn(games: list[list[Frame]], window_area: int) -> bool:

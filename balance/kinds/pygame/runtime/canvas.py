@@ -109,6 +109,9 @@ class Canvas:
             set()
         )  # the large surfaces that were filled in this frame, and not yet shown
         self._unshown_before: set[Any] = set()  # and those at the end of the last frame
+        self._finished: set[Any] = (
+            set()
+        )  # layers on which nothing has been drawn since drawing was turned off
         # By weak reference: the text that a surface is an image of, or the texts on it with their boxes.
         self._labels: dict[Any, str | list[Text]] = {}
         self._forget_label = partial(_forget, self._labels)
@@ -134,7 +137,7 @@ class Canvas:
         """Free the surfaces now, without waiting for the garbage collector to find reference cycles."""
         self.screen = self.zero_screen = self._skipped = None
         self.drawn, self.texts = [], []
-        for table in (self._layers, self._labels, self._colours, self._blanks, self.hooks):
+        for table in (self._finished, self._layers, self._labels, self._colours, self._blanks, self.hooks):
             table.clear()
         self._unshown, self._unshown_before = set(), set()
 
@@ -292,7 +295,7 @@ class Canvas:
             self._splice(lists, self._layers[source], x, y, 1, 1)
             self._unshown.discard(source)
             if target is self._skipped and 4 * width * height >= 3 * target.get_width() * target.get_height():
-                pixels.skip(source)
+                self._note_skipping(source)
             self.was_cleared = self.was_cleared or target is self.screen
         elif text is None:
             lists[0].append((site, kind, source, x, y, width, height))
@@ -300,9 +303,20 @@ class Canvas:
             lists[0].append((site, kind, None, x, y, width, height))
             lists[1].extend(_placed(text, x, y, width, height, area))
 
+    def _note_skipping(self, layer: Any) -> None:
+        """Skip all further drawing on a layer. Until there is some, its pixels are still real."""
+        if type(layer) is pixels.Watched:
+            self._finished.add(layer)
+        pixels.skip(layer)
+
+    def has_pixels(self, surface: Any) -> bool:
+        """Return whether all that the game has drawn on a surface is really there."""
+        return type(surface) is not Skipped or surface in self._finished
+
     def _lists(self, target: Any) -> tuple[list[Drawn], list[Text]] | None:
         if target is self.screen:
             return self.drawn, self.texts
+        self._finished.discard(target)
         if target not in self._layers and target.get_width() * target.get_height() < LEAST_LAYER:
             return None
         return self._layers.setdefault(target, ([], []))
@@ -349,6 +363,7 @@ class Canvas:
             self.note_clearing()
         elif target is not self.screen:
             self.repaints += self._colours.pop(ref(target), None) is not None
+            self._finished.discard(target)
             if not (any(arguments[2:]) or keywords.get("special_flags")):  # which only tint what is there
                 self._labels.pop(ref(target), None)
                 self._layers.pop(target, None)

@@ -61,14 +61,7 @@ class Skipped(_Ours):
 
     def blit(self, source: Any, *arguments: Any, **keywords: Any) -> Any:
         """Really blit, though drawing is otherwise skipped, as the caller needs the returned rectangle."""
-        locked = (self, source) if type(source) is Skipped and source is not self else (self,)
-        for surface in locked:
-            Surface.unlock(surface)
-        try:
-            return Surface.blit(self, source, *arguments, **keywords)
-        finally:
-            for surface in locked:
-                Surface.lock(surface)
+        return blit_unlocked(self, source, *arguments, **keywords)
 
     def blits(self, blit_sequence: Any, doreturn: Any = True) -> Any:
         changed = [self.blit(*item) for item in blit_sequence]
@@ -76,6 +69,18 @@ class Skipped(_Ours):
 
     def fblits(self, blit_sequence: Any, special_flags: int = 0) -> None:
         self.blits(blit_sequence)
+
+
+def blit_unlocked(target: Any, source: Any, *arguments: Any, **keywords: Any) -> Any:
+    """Really blit, though either surface may be one that is kept locked."""
+    locked = [each for each in (target, source)[source is target :] if type(each) is Skipped]
+    for surface in locked:
+        Surface.unlock(surface)
+    try:
+        return Surface.blit(target, source, *arguments, **keywords)
+    finally:
+        for surface in locked:
+            Surface.lock(surface)
 
 
 def new_surface(make: Any, /, *arguments: Any, **keywords: Any) -> Any:

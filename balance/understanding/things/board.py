@@ -1,0 +1,95 @@
+"""Finding a board of cells that never move, and reading what is in each of them."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from balance.hosts import keys
+from balance.hosts.frame import Frame, Position
+from balance.understanding.rules import Board, Rules
+
+_FEWEST_CELLS, _MOST_CELLS = 9, 480
+_FILLED_SHARE = 0.9  # of a lattice's cells
+_THIN = 0.2  # of a cell, as a ruled line is
+_SHADES = 32  # colours that differ by less may count as one
+_MOST_CONTENTS, _SAMPLED_FRAMES = 16, 60
+
+
+def contents_of(board: Board, frame: Frame) -> list[tuple[str, str]]:
+    """Return how each cell looks, row by row: its topmost thing's call and colour, and any text on it."""
+    count, sites = board.rows * board.columns, board.sites
+    looks, texts = [""] * count, [""] * count
+    for site, owner, colour, x, y, width, height in frame.things:
+        if colour and (not sites or site in sites) and (cell := board.cell_of(x, y, width, height)) >= 0:
+            looks[cell] = (
+                f"{site}|{owner}|{colour[0] // _SHADES} {colour[1] // _SHADES} {colour[2] // _SHADES}"
+            )
+    for text, x, y, width, height in frame.texts:
+        if (cell := board.cell_of(x, y, width, height, 0.5)) >= 0:
+            texts[cell] = text.strip()
+    return list(zip(looks, texts, strict=True))
+
+
+def find_board(games: list[list[Frame]], rules: Rules) -> Board | None:
+    """Return the game's board: the largest lattice of things or of clicked places whose contents change."""
+    frames = [frame for game in games for frame in game[1:] if frame.things]
+    frames = frames[:: max(len(frames) // _SAMPLED_FRAMES, 1)]
+    clicked = [place for action in map(keys.action, rules.actions) if (place := action.position)]
+    lattices = filter(None, map(_lattice, [*_fixed_centres(frames), clicked]))
+    for board in sorted(lattices, key=lambda board: -board.rows * board.columns):
+        seen = [contents_of(board, frame) for frame in frames]
+        if len(set(map(tuple, seen))) > 2 and _is_only_in_cells(board, frames):
+            looks = Counter(look for cells in seen for look, _ in cells)
+            known = tuple(look for look, _ in looks.most_common(_MOST_CONTENTS))
+            sites = frozenset(look.rsplit("|", 2)[0] for look in looks if look)
+            return board.model_copy(update={"looks": known, "sites": tuple(sorted(sites))})
+    return None
+
+
+def _fixed_centres(frames: list[Frame]) -> Iterator[list[Position]]:
+    """Yield the centres of each group of things of one size that is in the same places in most frames."""
+    counts: dict[tuple[float, float], Counter[Position]] = defaultdict(Counter)
+    for frame in frames:
+        for size, centre in {((t.width, t.height), t.centre) for t in frame.things if t.colour and t.area}:
+            counts[size][centre] += 1
+    for size in sorted(counts):
+        yield [centre for centre, count in counts[size].items() if count > _FILLED_SHARE * len(frames)]
+
+
+def _lattice(centres: Sequence[Position]) -> Board | None:
+    """Return the evenly spaced rows and columns that most of these centres fill, if they do."""
+    if len(centres) < _FEWEST_CELLS:
+        return None
+    xs, ys = (
+        _even({at for at, count in Counter(axis).items() if count > 2}) for axis in zip(*centres, strict=True)
+    )
+    cells = len(xs) * len(ys)
+    filled = sum(x in xs and y in ys for x, y in set(centres))
+    if not _FEWEST_CELLS <= cells <= _MOST_CELLS or filled < _FILLED_SHARE * cells:
+        return None
+    width, height = (xs[-1] - xs[0]) / (len(xs) - 1), (ys[-1] - ys[0]) / (len(ys) - 1)
+    return Board(x=xs[0], y=ys[0], width=width, height=height, columns=len(xs), rows=len(ys))
+
+
+def _even(places: set[int]) -> list[int]:
+    gaps = np.diff(ordered := sorted(places))
+    return ordered if len(gaps) > 1 and np.ptp(gaps) <= 2 else []
+
+
+def _is_only_in_cells(board: Board, frames: list[Frame]) -> bool:
+    """Return whether things on a lattice keep to its cells, unlike those that walk over a floor of tiles."""
+    left, top = board.x - board.width / 2, board.y - board.height / 2
+    strays = 0
+    for frame in frames:
+        strays += any(
+            0 < (thing.centre[0] - left) / board.width < board.columns
+            and 0 < (thing.centre[1] - top) / board.height < board.rows
+            and 0.3 < math.sqrt(thing.area / board.width / board.height) < 1.5
+            and min(thing.width / board.width, thing.height / board.height) > _THIN
+            and board.cell_of(*thing.box) < 0
+            for thing in frame.things
+            if thing.colour
+        )
+    return strays < len(frames) / 2
