@@ -97,6 +97,7 @@ class Actions:
     options: Mapping[str, tuple[int, ...]] = field(default_factory=dict)  # named groups of actions
     # For each action, the indices of the observed numbers that say what it would lead to, if there are any.
     features: tuple[tuple[int, ...], ...] = ()
+    futile: tuple[int, ...] = ()  # for each action, the observed number that is 1 while it is of no use
     lead_far: bool = False  # whether they move a player through a level, which training may then explore
 
 

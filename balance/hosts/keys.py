@@ -56,11 +56,14 @@ def action(words: str) -> Action:
     return Action(frozenset(held), position, (dx, dy), target, gesture)
 
 
-def in_frames(chosen: Action, frames: int) -> list[Action]:
+def in_frames(chosen: Action, frames: int, is_tap: bool = False) -> list[Action]:
     """Return what to hold in each frame of one step.
 
-    A click points, presses and lets go. A drag presses where the pointer is, moves and lets go.
+    A click points, presses and lets go. A drag presses where the pointer is, moves and lets go. With
+    `is_tap`, keys are let go too, so that the next step can press them again.
     """
+    if is_tap and not chosen.gesture and frames > 1:
+        return [*[chosen] * (frames - 1), chosen._replace(held=frozenset())]
     if not chosen.gesture or frames < GESTURE_FRAMES:
         return [chosen] * frames
     released = chosen._replace(held=chosen.held - BUTTONS)

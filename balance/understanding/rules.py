@@ -64,6 +64,7 @@ class Board(_Frozen):
     rows: int
     looks: tuple[str, ...] = ()  # that cells were seen to have, the commonest first
     sites: tuple[str, ...] = ()  # that draw in cells
+    waits: bool = False  # whether nothing changes until the player moves
 
     def cell_of(self, x: float, y: float, width: float, height: float, slack: float = 0.2) -> int:
         """Return the number of the cell that a box fits, within `slack` cells of its centre; else -1."""

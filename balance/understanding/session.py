@@ -134,7 +134,7 @@ class Session:
         elif run.frame.is_finished or not (self._marks.isdisjoint(run.frame.blocks) and self._is_playing()):
             self.on_stop()
             self._keep_last_score()
-            self.is_over = not self._resumes()
+            self.is_over = not self._resumes(held)
         else:
             score = self._read_score()
             if self._ending.score_only_rises and self._is_set_back(score):
@@ -250,7 +250,7 @@ class Session:
         has_spare = any((lives or 0) > 1 for lives in self._lives.values())
         return has_spare and changed_at < stopped_at - _RECENT_MS
 
-    def _resumes(self) -> bool:
+    def _resumes(self, held: Input) -> bool:
         """Run on through a halt in gameplay; return whether the same game resumes, as after a lost life."""
         run, stopped_at = self.run, self.run.frame.now
         said: set[str] = set()
@@ -277,7 +277,9 @@ class Session:
             is_a_pause = is_a_pause or any(map(words.PAUSED, self._unusual_texts()))
             was_pressed = was_pressed or waited > (_JUST_NOW_MS if self._asks_for_press() else _UNAIDED_MS)
             try:
-                self.advance(next(pressing) if was_pressed else NO_INPUT)
+                # Letting go in a frame that is only drawn apart would turn one press into two.
+                idle = Input(held.held - keys.BUTTONS) if frames < _SKIPPED_FRAMES else NO_INPUT
+                self.advance(next(pressing) if was_pressed else idle)
             except usercode.FAILURES as error:
                 # Starting again often fails where no one has tried it, but the game was over by then.
                 if isinstance(error, InputError) or not was_pressed or self._shows_progress(stopped_at):

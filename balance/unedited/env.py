@@ -20,6 +20,7 @@ from balance.understanding.rules import WON, Rules
 from balance.understanding.session import Session
 from balance.understanding.trials import read_numbers
 from balance.unedited import observation, view
+from balance.unedited.surroundings import board_in
 from balance.unedited.view import View
 
 PATIENCE_SECONDS = 180  # of no gain in score or stage, after which a game that can be won is cut short
@@ -68,7 +69,8 @@ class UneditedEnv(gymnasium.Env[np.ndarray, Any]):
         self.host, self.rules, self.values, self._renders = host, rules, values, render
         _, self._launch, self.encoder, self._sorter, self.observation_space = _prepare(rules)
         self._actions = list(map(keys.action, rules.actions))
-        self._frames = [keys.in_frames(action, rules.frames_per_step) for action in self._actions]
+        is_tap = bool(rules.board and rules.board.waits)
+        self._frames = [keys.in_frames(action, rules.frames_per_step, is_tap) for action in self._actions]
         self._kinds = {kind.name.casefold(): at for at, kind in enumerate(observation.seen_kinds(rules))}
         is_open_ended = rules.can_be_won and rules.score != WON and host.project.spec.max_steps is None
         self._patience = PATIENCE_SECONDS if is_open_ended else math.inf
@@ -204,7 +206,7 @@ class UneditedEnv(gymnasium.Env[np.ndarray, Any]):
         elif self._has_places and session.has_won:
             self.place = place_of(self._stages_gained())
         elif rules.board:
-            self._ground.add(zlib.crc32(self.view.shown[len(rules.readings) : -1].data))
+            self._ground.add(zlib.crc32(board_in(self.view.shown, rules).data))
         return len(self._ground) > known
 
     def _stages_gained(self) -> float:
@@ -250,7 +252,7 @@ class UneditedEnv(gymnasium.Env[np.ndarray, Any]):
         run = session.run
         if self.rules.pixels:
             return run.thumbnail(observation.PICTURE_SIDE)
-        self.observer.look(run, before, seconds)
+        self.observer.look(run, before, seconds, action)
         return self.encoder.encode(self.observer.view, action)
 
     @property

@@ -40,11 +40,11 @@ def learn(rules: Rules, practice: Iterable[tuple[Episode, Any]]) -> Motion:
     for count, (episode, action) in enumerate(practice):
         if action is None:
             episodes.append(([], [], []))
-        if episode.is_running:
+        elif episode.is_running:  # velocities are unknown until the first step
             states, rooms, actions = episodes[-1]
             states.append(state := _state_of(episode.env))
             rooms.append(_room(episode.env.view, state[PLACE], rules.square))
-            actions += [] if action is None else [int(action)]
+            actions += [int(action)] if states[1:] else []
         if count >= _STEPS:
             break
     return Motion(

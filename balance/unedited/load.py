@@ -99,6 +99,7 @@ def _examine(given: Host) -> tuple[UneditedGame, Guesses]:
             rules.actions,
             "hold",
             features=() if rules.pixels else env.encoder.action_features,
+            futile=() if rules.pixels else env.encoder.futile,
             lead_far=rules.has_places,
         ),
         endings=Endings(("ended", *wins), wins, spec.win_score),

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from balance.hosts import keys
 from balance.players import dynamics
@@ -17,6 +18,7 @@ from balance.players import dynamics
 PLACE, VELOCITY, SCROLL, FACING = (slice(at, at + 2) for at in range(0, 8, 2))
 SIZE = 8
 _MOST_CLUES, _MOST_TESTED = 6, 250
+_FOR_TIES = 100  # times less, that the other clues count
 _BETTER = 0.93  # of the error so far, which one more clue must get below
 _STEP_SECONDS = 0.2  # by which an error in velocity is weighed against one in place
 
@@ -34,15 +36,12 @@ class _Recall:
     """Predicts one axis by the moment of practice that is most alike in a few clues."""
 
     numbers: list[int]  # of the state, which it predicts
-    clues: list[int]
-    scales: np.ndarray
+    scales: np.ndarray  # of the clues; one that matters little has a large scale
     moments: np.ndarray  # (moment, clue), scaled
     changes: np.ndarray  # (moment, number)
 
     def change(self, clues: np.ndarray) -> np.ndarray:
-        return np.asarray(
-            self.changes[abs(self.moments - clues[self.clues] / self.scales).sum(axis=1).argmin()]
-        )
+        return np.asarray(self.changes[cdist([clues / self.scales], self.moments, "cityblock").argmin()])
 
 
 class Motion:
@@ -88,7 +87,8 @@ class Motion:
             (np.einsum("tij,tj->ti", self._matrices[actions[tested]], whole) - before[tested])[:, numbers]
         )
         scaled = (clues / scales).T.astype(np.float32)
-        distances = np.where(tested[:, None] == np.arange(len(clues)), np.inf, 0).astype(np.float32)
+        distances = (cdist(scaled.T[tested], scaled.T, "cityblock") / _FOR_TIES).astype(np.float32)
+        distances[np.arange(len(tested)), tested] = np.inf
         chosen, least = list[int](), np.inf
         while len(chosen) < _MOST_CLUES and linear > 0:
             trials = {
@@ -102,4 +102,5 @@ class Motion:
             chosen, least, distances = [*chosen, best], errors[best], trials[best]
         if least >= linear:
             return None
-        return _Recall(numbers, chosen, scales[chosen], clues[:, chosen] / scales[chosen], changes)
+        scales = np.where(np.isin(np.arange(len(scales)), chosen), scales, _FOR_TIES * scales)
+        return _Recall(numbers, scales, clues / scales, changes)

@@ -116,7 +116,7 @@ class Observer:
         self._last_things: Sequence[Thing] | None = None
         self._last_boxes = _NO_BOXES
 
-    def look(self, run: Run, before: Frame, seconds: float) -> None:
+    def look(self, run: Run, before: Frame, seconds: float, action: int) -> None:
         """Update the view from the run's latest frame, and velocities from the frame `seconds` before it."""
         sorter, last, frame, seen, rules = self._sorter, self._last_boxes, run.frame, self.view, self._rules
         earlier = last if before.things is self._last_things else sorter.boxes(before.things)
@@ -137,7 +137,7 @@ class Observer:
         ):
             seen.avatar[view.FACING_X :] = math.cos(way), math.sin(way)
         if seen.shown.size:
-            surroundings.read_shown(seen.shown, rules, frame)
+            surroundings.read_shown(seen.shown, rules, frame, action)
 
     def _look_at(self, backdrop: np.ndarray | None) -> None:
         if backdrop is not self._backdrop:
@@ -175,6 +175,7 @@ class Encoder:
             Surroundings(rules, len(kinds)),
         )
         self.size = self._rest_at + self._rest.size
+        self.futile = tuple(self._rest_at + at for at in self._rest.futile)
         # For each action: the outlook its way, on each kind and the edges, and whether it is being held.
         self.action_features = tuple(
             (

@@ -30,12 +30,27 @@ def _cell_numbers(board: Board) -> int:
 
 def shown_size(rules: Rules) -> int:
     """Return how many numbers `read_shown` writes."""
-    board = rules.board
-    return len(rules.readings) + (board.rows * board.columns * _cell_numbers(board) + 1 if board else 0)
+    return len(rules.readings) + _board_size(rules) + _tried_size(rules) + bool(rules.board)
 
 
-def read_shown(out: np.ndarray, rules: Rules, frame: Frame) -> None:
-    """Overwrite `out` with a frame's readings, its board's cells, and whether those are as they were."""
+def _board_size(rules: Rules) -> int:
+    return rules.board.rows * rules.board.columns * _cell_numbers(rules.board) if rules.board else 0
+
+
+def _tried_size(rules: Rules) -> int:
+    return len(rules.actions) if rules.board and rules.board.waits else 0
+
+
+def board_in(shown: np.ndarray, rules: Rules) -> np.ndarray:
+    """Return the part of what `read_shown` wrote that holds the board's cells."""
+    return shown[len(rules.readings) :][: _board_size(rules)]
+
+
+def read_shown(out: np.ndarray, rules: Rules, frame: Frame, action: int) -> None:
+    """Update `out` with a frame's readings and its board's cells. It ends with a 0, if there is a board.
+
+    A board that waits adds a 1 for each action that has left it as it is, and for pressing nothing.
+    """
     count, board = len(rules.readings), rules.board
     if count:
         shown = shown_numbers(frame.texts, board)
@@ -43,9 +58,13 @@ def read_shown(out: np.ndarray, rules: Rules, frame: Frame) -> None:
             number = shown.get((reading.wording, reading.order), 0.0)
             out[at] = number / (abs(number) + reading.usual)
     if board:
-        cells = _cells(board, frame).ravel()
-        out[-1] = np.array_equal(cells, out[count:-1])
-        out[count:-1] = cells
+        cells, before = _cells(board, frame).ravel(), board_in(out, rules)
+        if len(tried := out[count + len(cells) : -1]):
+            is_same = np.array_equal(cells, before)
+            tried[action] = 1
+            tried *= is_same and not tried.all()
+            tried[0] = 1
+        before[:] = cells
 
 
 def _cells(board: Board, frame: Frame) -> np.ndarray:
@@ -65,7 +84,7 @@ def _cells(board: Board, frame: Frame) -> np.ndarray:
 def _value(looks: tuple[str, ...], look: str, text: str) -> float:
     """Return a cell's value, from -1 to 1. The commonest look is 0, and a larger number gives more."""
     if numbers := numbers_in(text):
-        return min(math.log2(1 + abs(numbers[0])) / 12, 1.0)
+        return min(math.log2(1 + 2 * abs(numbers[0])) / 12, 1.0)
     if text or look not in looks:
         return 0.5 + zlib.crc32((text or look).encode()) / 2**33
     order = looks.index(look)
@@ -83,6 +102,7 @@ class Surroundings:
         sizes += [4 + kinds * _AHEAD * _BEARING_NUMBERS if rules.facing else 0, shown_size(rules)]
         self._starts = np.cumsum([0, *sizes]).tolist()
         self.size = self._starts[-1]
+        self.futile = range(self.size - 1 - _tried_size(rules), self.size - 1)  # see `Actions.futile`
         coarse = tuple(-(-side // COARSE) for side in rules.map_shape)
         self._closed, self._steps = np.zeros(coarse, bool), np.zeros(coarse, np.int16)
         self._queue = np.zeros(math.prod(coarse), np.int64)

@@ -24,7 +24,9 @@ class Dqn(GradientLearner):
     """A DQN learner. Its network outputs each action's advantage, and then the state's value."""
 
     def build(self, job: Job, features: np.ndarray) -> None:
-        self.policy = Mlp(self.observations.size, _WIDTH, self.outputs + 1, 0.1, features)
+        self.policy = Mlp(
+            self.observations.size, _WIDTH, self.outputs + 1, 0.1, features, job.game.actions.futile
+        )
         self.modules = torch.nn.ModuleDict({"policy": self.policy})
         self._target, self._updates = copy.deepcopy(self.policy), 0
 
@@ -69,7 +71,7 @@ class Dqn(GradientLearner):
         first, last = places[:, 0], places[np.arange(len(places)), reached]
         before, after = (torch.from_numpy(self.observations(rows.observations[at])) for at in (first, last))
         with torch.no_grad():
-            best = self.policy(after)[:, : self.outputs].argmax(dim=1, keepdim=True)
+            best = self.policy.choices(after, self.outputs)[:, None]
             later = self._values(self._target, after).gather(1, best)[:, 0]
         targets = torch.from_numpy(returns) + torch.from_numpy(discounts) * later
         played = torch.from_numpy(rows.actions[first, None])

@@ -9,6 +9,7 @@ from torch import nn
 
 from balance.agents.network import Layer
 
+_RULED_OUT = 30.0  # more than any action's advantage
 _SHARED_GAIN = 10.0  # a few weights that every action's steps teach can safely move this much faster
 
 
@@ -26,17 +27,26 @@ class Mlp(nn.Module):
     """A network with two hidden layers, whose last layer's initial weights are scaled by `gain`.
 
     `features` may give, for each action, the indices of the inputs that describe it. A linear function of
-    those inputs, with weights shared by all actions, is then added to that action's output.
+    those inputs, with weights shared by all actions, is then added to that action's output. `futile` may give
+    the input that rules each action out, which `choices` and the exported layers obey.
     """
 
-    def __init__(self, inputs: int, width: int, outputs: int, gain: float, features: np.ndarray) -> None:
+    def __init__(
+        self,
+        inputs: int,
+        width: int,
+        outputs: int,
+        gain: float,
+        features: np.ndarray,
+        futile: Sequence[int] = (),
+    ) -> None:
         super().__init__()
         sizes = (inputs, width), (width, width), (width, outputs)
         self.first, self.second, self.last = (nn.Linear(*size) for size in sizes)
         for linear, scale in zip(self.linears, (1.0, 1.0, gain), strict=True):
             nn.init.orthogonal_(linear.weight, scale)
             nn.init.zeros_(linear.bias)
-        self._features = torch.as_tensor(features)
+        self._features, self._futile = torch.as_tensor(features), list(futile)
         self.shared = nn.Parameter(torch.zeros(features.shape[1])) if features.size else None
 
     @property
@@ -51,6 +61,10 @@ class Mlp(nn.Module):
         added = x[:, self._features] @ (_SHARED_GAIN * self.shared)
         return outputs + nn.functional.pad(added, (0, outputs.shape[1] - added.shape[1]))
 
+    def choices(self, x: torch.Tensor, outputs: int) -> torch.Tensor:
+        """Return the best action for each row, among those that are not futile."""
+        return (self(x)[:, :outputs] - (_RULED_OUT * x[:, self._futile] if self._futile else 0)).argmax(dim=1)
+
     def layers(self, outputs: int) -> list[Layer]:
         """Export the network as NumPy layers, keeping only its first `outputs` outputs."""
         weights = [linear.weight.detach().numpy().copy() for linear in self.linears]
@@ -59,6 +73,7 @@ class Mlp(nn.Module):
         if self.shared is not None:
             scaled = _SHARED_GAIN * self.shared.detach().numpy()
             added = shared_weights(self._features.numpy(), scaled, weights[0].shape[1])
+            added[range(len(self._futile)), self._futile] -= _RULED_OUT
             # A sum passes the hidden layers in two halves, as relu(x) - relu(-x).
             same = np.eye(outputs, dtype=np.float32)
             weights[0] = np.vstack([weights[0], added, -added])

@@ -33,7 +33,10 @@ def contents_of(board: Board, frame: Frame) -> list[tuple[str, str]]:
 
 
 def find_board(games: list[list[Frame]], rules: Rules) -> Board | None:
-    """Return the game's board: the largest lattice of things or of clicked places whose contents change."""
+    """Return the game's board: the largest lattice of things or of clicked places whose contents change.
+
+    The first of the games is an idle one.
+    """
     frames = [frame for game in games for frame in game[1:] if frame.things]
     frames = frames[:: max(len(frames) // _SAMPLED_FRAMES, 1)]
     clicked = [place for action in map(keys.action, rules.actions) if (place := action.position)]
@@ -44,7 +47,9 @@ def find_board(games: list[list[Frame]], rules: Rules) -> Board | None:
             looks = Counter(look for cells in seen for look, _ in cells)
             known = tuple(look for look, _ in looks.most_common(_MOST_CONTENTS))
             sites = frozenset(look.rsplit("|", 2)[0] for look in looks if look)
-            return board.model_copy(update={"looks": known, "sites": tuple(sorted(sites))})
+            idle = [frame for frame in games[0][len(games[0]) // 4 :] if frame.things]
+            waits = len({tuple(contents_of(board, frame)) for frame in idle[:: len(idle) // 10 + 1]}) <= 1
+            return board.model_copy(update={"looks": known, "sites": tuple(sorted(sites)), "waits": waits})
     return None
 
 
