@@ -98,6 +98,7 @@ class Actions:
     # For each action, the indices of the observed numbers that say what it would lead to, if there are any.
     features: tuple[tuple[int, ...], ...] = ()
     futile: tuple[int, ...] = ()  # for each action, the observed number that is 1 while it is of no use
+    need_timing: bool = False  # whether training should press late at times, or it may learn one path
     lead_far: bool = False  # whether they move a player through a level, which training may then explore
 
 
@@ -109,6 +110,8 @@ class GameInfo:
     title: str
     summary: str = ""
     version: int = 1  # raised whenever the same inputs would play out differently
+    first_inputs: int = 0  # the observed numbers that stored agents may read alone, if more were added since
+    starts_afresh: bool = False  # whether nothing of one episode can reach the next, so no test is needed
     params: tuple[Param, ...]
     presets: Mapping[str, Values]  # easiest first
     score: Score

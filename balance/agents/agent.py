@@ -82,6 +82,7 @@ class Agent:
     hold: tuple[int, int, int] | None = None  # a constant agent's leaf of the action, element and level
     practised: Network | None = None  # plays in place of `network` under a player's limits
     is_proven: bool = False  # whether it is already known to beat trivial play on today's rules
+    disproof: Caveat | None = None  # if it is already known not to, the warning that says so
     members: tuple["Agent", ...] = ()  # a panel's agents, which take the seeds in turn
     # Each input's index in the observation, if an edit reordered that. The digest leaves this out.
     reads: tuple[int, ...] = ()

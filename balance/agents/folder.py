@@ -38,6 +38,7 @@ class Timed(BaseModel):
     stopped: Stop
     assessment: Assessment | None = None  # in a user's game
     is_proven: bool = False  # whether it clearly beat trivial play
+    is_final: bool = False  # whether the game is too slow for later commands to test that again
     method: str = ""  # in a race, the candidate that these weights are from
     candidates: dict[str, float] = {}  # each candidate's best validation score
 

@@ -207,7 +207,7 @@ class Baselines:
 
     def with_better_actions(self, setup: Setup) -> Setup:
         """Return the setup, with the agent sampling its actions if that beats taking the likeliest."""
-        if setup.agent.sampled or setup.agent.is_proven or not setup.agent.can_sample:
+        if setup.agent.sampled or setup.agent.is_proven or setup.agent.disproof or not setup.agent.can_sample:
             return setup
         likeliest = self._with_all_episodes(setup)
         records = likeliest.records
@@ -236,6 +236,8 @@ class Baselines:
         """Return a warning if the agent does not clearly beat the best baseline at the default parameters."""
         if setup.agent.is_trivial or setup.agent.is_proven:
             return []
+        if setup.agent.disproof:
+            return [setup.agent.disproof]
         if setup.agent.search:
             return self._of_search(setup)
         agent, comparison = setup.agent, self.against_best(setup, limits or {})

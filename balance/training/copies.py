@@ -29,7 +29,9 @@ class Copies:
         self.failures_left = float(ALLOWED_FAILURES)  # for all copies together
         try:
             with GUARD:
-                self._share_state, self._keep_state = _leftover_state(game, changes)
+                self._share_state, self._keep_state = (
+                    (False, False) if game.starts_afresh and wanted == 1 else _leftover_state(game, changes)
+                )
         except usercode.FAILURES:  # the copies were not shown to be safe
             self._share_state = self._keep_state = True
         self.count = 1 if self._share_state else wanted

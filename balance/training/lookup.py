@@ -224,7 +224,8 @@ class AgentFinder:
         if manifest.game != game.name and not isinstance(game, UserCode):  # whose file may have been renamed
             raise InputError(f"The agent in {path} plays {manifest.game}, not {game.name}. Choose another.")
         network = folder.read_network(path, manifest)
-        if not _fits(network, game) or manifest.spaces not in ("", str(game.spaces)):
+        reads_first = _reads_first_inputs(network, game)
+        if not reads_first and (not _fits(network, game) or manifest.spaces not in ("", str(game.spaces))):
             before = manifest.spaces or f"observes {network.inputs} values"
             raise InputError(
                 f"The agent in {path} was trained on other rules: it {before}, where {game.name} "
@@ -245,8 +246,9 @@ class AgentFinder:
             network,
             sampled=manifest.sampled,
             practised=aim.aimed(network, game, manifest.aim) if manifest.aim and aim.shifts(game) else None,
-            reads=edit.reads,
+            reads=tuple(range(network.inputs)) if reads_first else edit.reads,
             is_proven=verdicts.is_proven(manifest) and is_as_trained and not manifest.limits,
+            disproof=verdicts.disproof(manifest, name) if is_as_trained else None,
             algorithm=manifest.algorithm,
             training_seed=manifest.seed,
             training=f"{manifest.job_digest} {manifest.candidate}",
@@ -290,6 +292,12 @@ def _fits(network: Network, game: Game) -> bool:
     needed = {encoder.leaf for encoder in network.encoders} or {Leaf((), "box", (network.inputs,))}
     outputs = network.decoder.outputs_for(game.spaces.action[0])
     return needed <= set(game.spaces.observation) and network.outputs == outputs
+
+
+def _reads_first_inputs(network: Network, game: Game) -> bool:
+    """Return whether a network was stored before more numbers were added to the end of the observation."""
+    outputs = network.decoder.outputs_for(game.spaces.action[0])
+    return (network.inputs, network.outputs) == (game.first_inputs, outputs)
 
 
 def _named_apart(agents: list[Agent]) -> list[Agent]:

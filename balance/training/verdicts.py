@@ -1,5 +1,7 @@
 """Warnings about an agent whose training had a time limit: why it stopped, and whether it may be weak."""
 
+import numpy as np
+
 from balance.agents.folder import Manifest
 from balance.caveats import Caveat
 from balance.command_line import command_line
@@ -30,6 +32,15 @@ def is_proven(manifest: Manifest) -> bool:
         return False
     found = manifest.timed.assessment
     return found is None or found.score >= MATERIAL * found.rival_score
+
+
+def disproof(manifest: Manifest, name: str) -> Caveat | None:
+    """Return a warning if the agent showed no clear lead in a game that is too slow to test it again."""
+    timed = manifest.timed
+    if not (timed and timed.is_final and (found := timed.assessment)) or is_proven(manifest):
+        return None
+    scores = {"scores": np.array([found.score]), "rival_scores": np.array([found.rival_score])}
+    return Caveat("untrained", agent=name, rival=found.rival, episodes=found.episodes, **scores)
 
 
 def shortfall(game: Game, manifest: Manifest, name: str) -> list[Caveat]:

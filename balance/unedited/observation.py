@@ -25,6 +25,7 @@ OTHER = ThingKind(name="anything else", units=(), slots=2, varies_in_size=True) 
 _NEAR = 0.15  # of the window's side; distances are squeezed, so that those below this are told apart best
 _USUAL_SPEED = 0.3  # window sides a second
 _IGNORED = -1  # in place of a kind's number
+_CROWDED = 60  # things
 _MOST_COLOURS = 50_000  # that a sorter remembers
 _NO_BOXES = np.zeros((0, view.KIND + 1))
 
@@ -51,13 +52,26 @@ class Sorter:
         self._units = [
             (numbers.get(id(kind), _IGNORED), unit, kind.slots) for kind in rules.kinds for unit in kind.units
         ]
-        self._size = rules.size
+        self._size, self._last = rules.size, (list[Thing](), _NO_BOXES)
+        self._has_order = any(unit.order is not None for _, unit, _ in self._units)
         # For each call: its kind; a list of kinds by the order of drawing; or a tuple of kinds with colours.
         self._by_call: dict[tuple[str, str], Any] = {}
         self._by_colour: dict[tuple[Any, ...], int] = {}
 
     def boxes(self, things: Sequence[Thing]) -> np.ndarray:
         """Return a row (centre x, y, half width, half height, kind) for each on-screen object not ignored."""
+        if len(things) < _CROWDED or self._has_order:
+            table = self._table(things)
+        else:  # most of a crowded frame is a map, and a host may list the same objects for it again
+            things, (before, table) = list(things), self._last
+            kept = min(len(things), len(before))
+            changed = [at for at in range(kept) if things[at] is not before[at]]
+            table = np.vstack([table[:kept], self._table(things[kept:])])
+            table[changed] = self._table([things[at] for at in changed])
+            self._last = things, table
+        return np.asarray(table[table[:, view.KIND] != _IGNORED])
+
+    def _table(self, things: Sequence[Thing]) -> np.ndarray:
         by_call, (width, height), other = self._by_call, self._size, self._other
         if len(self._by_colour) > _MOST_COLOURS:
             self._by_colour.clear()
@@ -74,10 +88,10 @@ class Sorter:
                 if (nearest := self._by_colour.get(key := (site, owner, colour or BLACK))) is None:
                     nearest = self._by_colour[key] = min(kind, key=lambda each: math.dist(each[1], key[2]))[0]
                 kind = nearest
-            if kind == _IGNORED or x > width or y > height or x + w < 0 or y + h < 0:
-                continue
-            if kind != other or not (colour is None or 2 * w * h > width * height):  # a message or a backdrop
-                numbers += x + w / 2, y + h / 2, w / 2, h / 2, kind
+            is_backdrop_or_text = kind == other and (colour is None or 2 * w * h > width * height)
+            if is_backdrop_or_text or x > width or y > height or x + w < 0 or y + h < 0:
+                kind = _IGNORED
+            numbers += x + w / 2, y + h / 2, w / 2, h / 2, kind
         return np.array(numbers, float).reshape(-1, view.KIND + 1)
 
     def _candidates(self, site: str, owner: str) -> Any:
@@ -175,6 +189,7 @@ class Encoder:
             Surroundings(rules, len(kinds)),
         )
         self.size = self._rest_at + self._rest.size
+        self.first_part = self._rest_at if self._rest.size else 0  # see `GameInfo.first_inputs`
         self.futile = tuple(self._rest_at + at for at in self._rest.futile)
         # For each action: the outlook its way, on each kind and the edges, and whether it is being held.
         self.action_features = tuple(

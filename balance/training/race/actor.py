@@ -42,9 +42,7 @@ _LONGEST_WANDER = 30  # actions for which a random one may be kept up
 _RETURNING_SHARE, _EXPLORING_STEPS = 0.5, 40  # of an explorer's episodes; and its random steps once there
 _PATIENCE = 120  # steps with no new place and no gain, after which an explorer starts again
 _STEPS_BETWEEN_LOOKS = 32  # at the clock
-_LATE_SHARE = float(
-    __import__("os").environ.get("LATE", 0.05)
-)  # of presses in a game of reflexes, that come a step late
+_LATE_SHARE = 0.1  # of presses in a game of reflexes, that come a step late
 
 
 class Behaviour(NamedTuple):
@@ -101,7 +99,8 @@ class _Session:
         self._env.np_random = self._random = np.random.default_rng(seed)
         self._seen: np.ndarray | None = None
         self._archive, actions = Archive(), job.game.actions
-        self._late_share = _LATE_SHARE if actions.features and not job.player.limits else 0.0
+
+        self._late_share = _LATE_SHARE if actions.need_timing and not job.player.limits else 0.0
         self._has_places = actions.lead_far
 
     def close(self) -> None:

@@ -92,11 +92,12 @@ class Actors(LocalPool):
         fewest: int,
         max_steps: int,
         patience: float = math.inf,
+        longest: float = math.inf,
     ) -> list[np.ndarray]:
         """Evaluate each agent on the first `fewest` seeds, and on as many more as `seconds` allow.
 
         Returns an array for each agent, with an episode record for every seed. The score is NaN where the
-        episode failed or was not played.
+        episode failed or was not played. `patience` is a `Task`'s, and `longest` cuts episodes off sooner.
         """
         tasks = [
             Task(agent, seed, max_steps, number < fewest, patience)
@@ -107,7 +108,10 @@ class Actors(LocalPool):
         turn = np.arange(len(tasks)) + np.arange(len(tasks)) // len(agents) * (1 - len(agents))
         places = [np.flatnonzero(turn % self.workers == at) for at in range(self.workers)]
         shares = [[tasks[at] for at in own] for own in places]
-        futures = [self.submit(self._in_child, actor.score, own, seconds, self._longest) for own in shares]
+        futures = [
+            self.submit(self._in_child, actor.score, own, seconds, min(longest, self._longest))
+            for own in shares
+        ]
         records = self.unplayed(len(tasks))
         for own, future in zip(places, futures, strict=True):
             for at, outcome in zip(own, self._finish(future), strict=False):

@@ -16,6 +16,7 @@ from balance.training.race.replay import Replay
 _WIDTH, _BATCH = 128, 192
 _TOGETHER, _UPDATES_PER_TARGET = 8, 48
 _FEWEST_USES = 10  # of each step in updates; if actors play faster than that allows, one rests
+_MOST_USES = 100  # beyond which the game needs the processor more
 _FEWEST_ROWS = 300
 _WARM_UP = 6  # rollouts, over which play goes from random to the usual exploration
 
@@ -28,7 +29,7 @@ class Dqn(GradientLearner):
             self.observations.size, _WIDTH, self.outputs + 1, 0.1, features, job.game.actions.futile
         )
         self.modules = torch.nn.ModuleDict({"policy": self.policy})
-        self._target, self._updates = copy.deepcopy(self.policy), 0
+        self._target, self._updates, self._allowed = copy.deepcopy(self.policy), 0, 0.0
 
     def decoder(self) -> Decoder:
         return Decoder(spread="none", repeat=self.candidate.repeat)
@@ -46,7 +47,8 @@ class Dqn(GradientLearner):
             self.observations.update(latest.observations)
         replay = self.replays.get(self.candidate.repeat)
         before = self._updates
-        while self.rollouts and replay and len(replay) >= _FEWEST_ROWS and not is_played():
+        self._allowed += len(latest.kinds) * _MOST_USES / _BATCH if latest is not None else 0
+        while self._updates < self._allowed and replay and len(replay) >= _FEWEST_ROWS and not is_played():
             self._update(replay)
         if latest is not None and self._updates > before:
             uses = (self._updates - before) * _BATCH / len(latest.kinds)

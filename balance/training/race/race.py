@@ -42,6 +42,7 @@ _TRIVIAL_EPISODES = 8  # at least; with fewer no lead is sure, and every later c
 _STEPS_PER_CANDIDATE, _FEWEST_CANDIDATES = 400_000, 3
 _EPISODES_FOR_EVOLUTION = 3000  # that the time must allow
 _TRACE_STEPS = 8000  # at most, played once the race is over
+_LONGEST_RETEST_SECONDS = 60.0  # of a lead over trivial play; a slower game keeps the race's verdict
 _MASTERS = 3  # candidates that must master the game for the race to end at once
 _WAIT_FOR_MASTERS = 1.0  # as a share of the time that the first one took
 
@@ -73,7 +74,7 @@ class _Race:
         self._learners: dict[str, Learner] = {}
         self._paces: dict[str, float] = {}  # the seconds that an episode of each candidate adds to a check
         self._rival, self._trivial, steps_a_second, episodes_a_second = self._measure_trivial_play()
-        self._floor = mean_score(by_merit(self._trivial))
+        self._floor, self._steps_a_second = mean_score(by_merit(self._trivial)), steps_a_second
         saving_seconds = min(_TRACE_STEPS * actors.workers / steps_a_second, job.seconds / 20)
         self._training_seconds = (1 - _FINALS - _SPARE) * job.seconds - saving_seconds
         suited = candidates.suited(job.game, job.methods, job.keeps_recipe)
@@ -106,7 +107,8 @@ class _Race:
         # One step each starts the actors' processes, which must not count as play.
         actors.score(rivals[:1], validation_seeds(actors.workers), 0, actors.workers, 1)
         began = time.monotonic()
-        played = actors.score(rivals, validation_seeds(40), seconds, 1, cap)
+        longest = 2 * seconds * actors.workers / len(rivals)
+        played = actors.score(rivals, validation_seeds(40), seconds, 1, cap, longest=max(longest, 0.5))
         took, every = time.monotonic() - began, np.concatenate(played)
         rivals = [rivals[at] for at in np.argsort([-mean_score(each) for each in played], kind="stable")[:2]]
         played = actors.score(rivals, validation_seeds(_CHECK_EPISODES), seconds, 2, cap)
@@ -230,12 +232,14 @@ class _Race:
         bot = None
         if game.has_scripted_player and stopped != "mastered":
             bot = scores_of(self._score(game.scripted_agent(), _BASELINES * self._job.seconds / 2))
+        retest_steps = baselines.EPISODES * (winner.records["steps"].max() + self._trivial["steps"].max())
         checked = [entry for entry in self._entries if math.isfinite(entry.best_score)]
         return folder.Timed(
             minutes=self._job.seconds / 60,
             stopped=stopped,
             assessment=stopping.assess(game, scores, baselines.label(self._rival), trivial, bot),
             is_proven=superiority.is_sure_unpaired(scores, trivial),
+            is_final=retest_steps * self._actors.workers / self._steps_a_second > _LONGEST_RETEST_SECONDS,
             candidates={entry.candidate.name: entry.best_score for entry in checked},
         )
 

@@ -2,34 +2,46 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
 
 import numpy as np
 
 from balance.hosts import keys
-from balance.hosts.frame import Frame, Position
+from balance.hosts.frame import Frame, Position, Thing
 from balance.understanding.rules import Board, Rules
 
 _FEWEST_CELLS, _MOST_CELLS = 9, 480
 _FILLED_SHARE = 0.9  # of a lattice's cells
 _THIN = 0.2  # of a cell, as a ruled line is
+_MOST_REMEMBERED = 20_000  # things
 _SHADES = 32  # colours that differ by less may count as one
 _MOST_CONTENTS, _SAMPLED_FRAMES = 16, 60
 
 
 def contents_of(board: Board, frame: Frame) -> list[tuple[str, str]]:
     """Return how each cell looks, row by row: its topmost thing's call and colour, and any text on it."""
-    count, sites = board.rows * board.columns, board.sites
-    looks, texts = [""] * count, [""] * count
-    for site, owner, colour, x, y, width, height in frame.things:
-        if colour and (not sites or site in sites) and (cell := board.cell_of(x, y, width, height)) >= 0:
-            looks[cell] = (
-                f"{site}|{owner}|{colour[0] // _SHADES} {colour[1] // _SHADES} {colour[2] // _SHADES}"
-            )
+    count, placed = board.rows * board.columns, _placer(board)
+    looks, texts = [""] * (count + 1), [""] * (count + 1)  # the last is for all that is in no cell
+    for cell, look in map(placed, frame.things):
+        looks[cell] = look
     for text, x, y, width, height in frame.texts:
-        if (cell := board.cell_of(x, y, width, height, 0.5)) >= 0:
-            texts[cell] = text.strip()
-    return list(zip(looks, texts, strict=True))
+        texts[board.cell_of(x, y, width, height, 0.5)] = text.strip()
+    return list(zip(looks[:-1], texts[:-1], strict=True))
+
+
+@lru_cache(maxsize=1)
+def _placer(board: Board) -> Callable[[Thing], tuple[int, str]]:
+    """Return a function that gives a thing's cell, or -1, and its look. Most things recur, so it caches."""
+
+    @lru_cache(maxsize=_MOST_REMEMBERED)
+    def placed(thing: Thing) -> tuple[int, str]:
+        if not thing.colour or (board.sites and thing.site not in board.sites):
+            return -1, ""
+        shades = " ".join(str(part // _SHADES) for part in thing.colour)
+        return board.cell_of(*thing.box), f"{thing.site}|{thing.owner}|{shades}"
+
+    return placed
 
 
 def find_board(games: list[list[Frame]], rules: Rules) -> Board | None:
