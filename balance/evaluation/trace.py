@@ -1,5 +1,6 @@
 """Detecting changes to a game's rules, by replaying a few recorded episodes that are saved with an agent."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from functools import partial
@@ -21,21 +22,25 @@ from balance.params import Values
 from balance.spaces import Spaces
 
 _EPISODES, _MOST_SEEDS = 4, 20
-_SKILLED_STEPS = 600  # then random play, so that the trace holds endings too
-_MAX_STEPS = 1000
+_SKILLED_SHARE = 0.6  # of the steps; then random play, so that the trace holds endings too
+_FEWEST_STEPS, _MAX_STEPS, _MOST_SECONDS = 100, 1000, 4.0  # of each episode, and of all together
 _MOST_KEPT_APART, _MAX_SUMS = 4096, 256  # more numbers than the first are added up in so many groups
 _OUTCOME = 3  # numbers at the end of a summary
 _NO_TRACE = "unrepeatable"
 
 
-def record(game: Game, agent: Agent, values: Values) -> dict[str, np.ndarray]:
+def record(
+    game: Game, agent: Agent, values: Values, steps_a_second: float = math.inf
+) -> dict[str, np.ndarray]:
     """Play a few episodes and return their actions and summaries, to detect later changes to the rules.
 
-    If the episodes cannot be recorded and replayed reliably, the result holds only a placeholder.
+    If the episodes cannot be recorded and replayed reliably, the result holds only a placeholder. A slow
+    game's are cut short, since every command replays them.
     """
     trace: dict[str, np.ndarray] = {}
+    steps = int(np.clip(_MOST_SECONDS * steps_a_second / _EPISODES, _FEWEST_STEPS, _MAX_STEPS))
     with suppress(child.Lost):  # not in this process, where copies of the game may be in training
-        for episode in general.stream(Setup(game, agent, _MAX_STEPS), _recorded, values):
+        for episode in general.stream(Setup(game, agent, steps), _recorded, values):
             trace |= episode
     is_sound = len(trace) == 2 * _EPISODES and still_holds(game, values, trace)
     return trace if is_sound else {_NO_TRACE: np.zeros(1)}
@@ -45,7 +50,8 @@ def _recorded(simulator: Simulator, values: Values) -> Iterator[dict[str, np.nda
     random, count = policy_of(simulator.setup.game, baseline("random")), 0
 
     def choose(episode: Episode) -> Any:
-        return (episode.policy if episode.steps < _SKILLED_STEPS else random).act(episode.observation)
+        is_early = episode.steps < _SKILLED_SHARE * episode.max_steps
+        return (episode.policy if is_early else random).act(episode.observation)
 
     for seed in range(_MOST_SEEDS):
         # A game that fails now and then is no reason to lose the agent, so the next seed is tried.

@@ -32,7 +32,7 @@ class Candidate(BaseModel, frozen=True, extra="forbid"):
     reward: float = 1.0
     score: float = 0.0
     ending: float = 0.0
-    progress: float = 0.0  # the reward for each place nearer to the farthest one that is known
+    progress: float = 0.0  # the reward for each place further along the way; see `race.route`
     losses: float = 1.0  # the share of a negative reward that counts; fear of one can keep an agent idle
 
     @property

@@ -60,7 +60,7 @@ def train(job: Job, report: Report, workers: int, started_at: float) -> None:
         finalists = race.play_finals()
         timed = race.outcome(stopped, finalists[0])
         inputs.write(job.folder, inputs.so_far(job.game, job.recipe))
-    _save(job, finalists, timed, actors.steps, race.seconds)
+    _save(job, finalists, timed, actors.steps, race.seconds, race.steps_a_second / actors.workers)
     (job.folder / CHECKPOINT).unlink(missing_ok=True)
 
 
@@ -74,7 +74,7 @@ class _Race:
         self._learners: dict[str, Learner] = {}
         self._paces: dict[str, float] = {}  # the seconds that an episode of each candidate adds to a check
         self._rival, self._trivial, steps_a_second, episodes_a_second = self._measure_trivial_play()
-        self._floor, self._steps_a_second = mean_score(by_merit(self._trivial)), steps_a_second
+        self._floor, self.steps_a_second = mean_score(by_merit(self._trivial)), steps_a_second
         saving_seconds = min(_TRACE_STEPS * actors.workers / steps_a_second, job.seconds / 20)
         self._training_seconds = (1 - _FINALS - _SPARE) * job.seconds - saving_seconds
         suited = candidates.suited(job.game, job.methods, job.keeps_recipe)
@@ -239,7 +239,7 @@ class _Race:
             stopped=stopped,
             assessment=stopping.assess(game, scores, baselines.label(self._rival), trivial, bot),
             is_proven=superiority.is_sure_unpaired(scores, trivial),
-            is_final=retest_steps * self._actors.workers / self._steps_a_second > _LONGEST_RETEST_SECONDS,
+            is_final=retest_steps * self._actors.workers / self.steps_a_second > _LONGEST_RETEST_SECONDS,
             candidates={entry.candidate.name: entry.best_score for entry in checked},
         )
 
@@ -249,10 +249,10 @@ def _recipe(job: Job, entry: Entry) -> Recipe:
 
 
 def _save(
-    job: Job, finalists: list[finals.Finalist], timed: folder.Timed, steps: int, seconds: float
+    job: Job, finalists: list[finals.Finalist], timed: folder.Timed, steps: int, seconds: float, rate: float
 ) -> None:
     """Save the runners-up, and the winner last, since its agent.json marks the training as finished."""
-    recorded = trace.record(job.game, finalists[0].agent, job.changes)
+    recorded = trace.record(job.game, finalists[0].agent, job.changes, rate)
     for number, finalist in reversed(list(enumerate(finalists))):
         entry, agent, step, _ = finalist
         assert agent.network is not None
