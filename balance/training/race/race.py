@@ -82,6 +82,7 @@ class _Race:
             suited = [candidate for candidate in suited if candidate.method != "cmaes"]
         suited.sort(key=lambda candidate: candidate.name != job.start_method)
         count = max(round(steps_a_second * job.seconds / _STEPS_PER_CANDIDATE), _FEWEST_CANDIDATES)
+        count += any(candidate.progress for candidate in suited)  # so that it displaces no other
         self._entries = progress.entries = progress.entries or list(map(Entry, suited[:count]))
         self._explorers = [candidate for candidate in suited if candidate.explores]
         self._replays = Replays(candidate.repeat for candidate in suited if candidate.method == "dqn")

@@ -50,9 +50,10 @@ def find_avatar(screen: Screen, presses: list[str]) -> Avatar | None:
         _file, _, rest_of_site = thing.site.partition("|")
         return bool(_AVATAR_NAME.search(rest_of_site + thing.owner)), votes[thing.call], thing.area
 
-    return max(
-        (each for each in first.values() if not words.OTHER_SIDE(each.thing.owner)), key=merit, default=None
-    )
+    own = [each for each in first.values() if not words.OTHER_SIDE(each.thing.owner)]
+    # The player may be an alien or a ghost, if there is only the one and all keys move it first.
+    lone = [each for each in first.values() if each.index is None and votes[each.thing.call] > 1]
+    return max(own or lone, key=merit, default=None)
 
 
 def _first_to_move(screen: Screen, trial: Trial) -> tuple[list[Thing], list[Thing]]:

@@ -9,12 +9,13 @@ import numpy as np
 
 from balance.hosts import keys
 from balance.hosts.frame import Frame, Position, Thing
-from balance.understanding.rules import Board, Rules
+from balance.understanding.rules import Board, Rules, ThingKind
 
 _FEWEST_CELLS, _MOST_CELLS = 9, 480
 _FILLED_SHARE = 0.9  # of a lattice's cells
 _THIN = 0.2  # of a cell, as a ruled line is
 _MOST_REMEMBERED = 20_000  # things
+_STILL_SHARE = 0.6  # of frames in random play, on a board that waits for each move
 _SHADES = 32  # colours that differ by less may count as one
 _MOST_CONTENTS, _SAMPLED_FRAMES = 16, 60
 
@@ -44,7 +45,7 @@ def _placer(board: Board) -> Callable[[Thing], tuple[int, str]]:
     return placed
 
 
-def find_board(games: list[list[Frame]], rules: Rules) -> Board | None:
+def find_board(games: list[list[Frame]], rules: Rules, avatar: ThingKind | None) -> Board | None:
     """Return the game's board: the largest lattice of things or of clicked places whose contents change.
 
     The first of the games is an idle one.
@@ -59,8 +60,14 @@ def find_board(games: list[list[Frame]], rules: Rules) -> Board | None:
             looks = Counter(look for cells in seen for look, _ in cells)
             known = tuple(look for look, _ in looks.most_common(_MOST_CONTENTS))
             sites = frozenset(look.rsplit("|", 2)[0] for look in looks if look)
+            if avatar and sites.isdisjoint(unit.site for unit in avatar.units):
+                return None  # as with a wall of bricks
             idle = [frame for frame in games[0][len(games[0]) // 4 :] if frame.things]
             waits = len({tuple(contents_of(board, frame)) for frame in idle[:: len(idle) // 10 + 1]}) <= 1
+            waits &= bool(
+                np.mean([bool(frame.is_still) for game in games[1:] or games for frame in game])
+                > _STILL_SHARE
+            )
             return board.model_copy(update={"looks": known, "sites": tuple(sorted(sites)), "waits": waits})
     return None
 

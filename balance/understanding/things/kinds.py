@@ -63,7 +63,7 @@ def _with_layers(kinds: list[ThingKind], groups: list["_Group"], index: int, rul
         if group.may_be_terrain:
             games = [list(zip(*pair, strict=True)) for pair in zip(group.boxes(), own, strict=True)]
             layer = Sightings(games, rules.size).layer(rules.is_top_down)
-        is_told_by_paths = layer == WALLS and rules.is_top_down
+        is_told_by_paths = layer == WALLS and rules.is_top_down and not group.moves
         mapped.append(
             kind.model_copy(update={"layer": layer, "slots": 0 if is_told_by_paths else kind.slots})
         )

@@ -47,7 +47,7 @@ class Sightings:
 
     def layer(self, is_top_down: bool) -> int | None:
         """Return the layer of the agent's map that these things belong on; None if they are no part of it."""
-        is_crowd = max((len(boxes) for game in self.games for boxes, _ in game), default=0) >= _CROWD
+        is_crowd = bool(np.median([len(boxes) for game in self.games for boxes, _ in game]) >= _CROWD)
         if not (is_crowd or is_top_down) or not self._is_rigid(may_scroll=is_crowd):
             return None
         if self._is_used_up():

@@ -45,8 +45,9 @@ def add_view(trials: Trials, games: list[list[Frame]], is_cleared: bool, avatar:
         kinds=tuple(kinds), avatar=avatar_kind, avatar_index=index, pixels=pixels, draws=rules.draws or pixels
     )
     if not pixels:
-        board = find_board(games, rules)
-        ground = find_ground(trials, kinds[avatar_kind]) if avatar_kind is not None and not board else ()
+        own = None if avatar_kind is None else kinds[avatar_kind]
+        board = find_board(games, rules, own)
+        ground = find_ground(trials, own) if own and not board else ()
         trials.update(board=board, readings=find_readings(games, board), ground=ground)
 
 
