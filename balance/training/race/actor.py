@@ -39,8 +39,8 @@ from balance.training.training_env import TrainingEnv
 # What a row of a rollout is. The row after a STEP holds what followed; a LAST row has only an observation.
 STEP, TERMINAL, LAST = range(3)
 _LONGEST_WANDER = 30  # actions for which a random one may be kept up
-_RETURNING_SHARE, _EXPLORING_STEPS = 0.5, 40  # of an explorer's episodes; its most random steps once there
-_PATIENCE = 120  # steps with no new place and no gain, after which an explorer starts again
+_RETURNING_SHARE = 0.6  # of an explorer's episodes
+_PATIENCE = 50  # steps with no new place and no gain, after which an explorer starts again
 _STEPS_BETWEEN_LOOKS = 32  # at the clock
 _LATE_SHARE = 0.1  # of presses in a game of reflexes, that come a step late
 
@@ -116,12 +116,7 @@ class _Session:
             way = self._archive.choose(random)
         seen = self._env.reset(options=way and {"episode_seed": way.seed})[0]
         self._played: list[Any] = []
-        self._plan = deque[Any]()
-        if way:
-            self._plan += way.actions[: way.length]
-            length = way.length + random.integers(_EXPLORING_STEPS)
-            while len(self._plan) < length:
-                self._plan += [int(random.integers(self._env.action_space.n))] * int(random.integers(1, 9))
+        self._plan = deque(way.with_exploring(random, self._env.action_space.n) if way else ())  # type: ignore[attr-defined]
         self._place, self._visited, self._idle_steps = self._env.place(), set[int](), 0
         return seen
 

@@ -8,7 +8,8 @@ import numpy as np
 from balance.game.places import stage_of
 
 _MOST_PLACES = 50_000
-_RARITY = 1.5  # the power of its visits by which a place is less often chosen
+_EXPLORING_STEPS, _LONGEST_RUN, _ANY_SHARE = 60, 6, 0.25  # the share is of runs with any action at all
+_RARITY = 2.0  # the power of its visits by which a place is less often chosen
 _FOR_LAST_STAGE = 10.0  # times as often
 
 
@@ -20,6 +21,15 @@ class Way:
     actions: list[Any]  # of a whole episode, which its other places share
     length: int
     visits: int = 0  # episodes that have been there, or were sent there
+
+    def with_exploring(self, random: np.random.Generator, choices: int) -> list[Any]:
+        """Return the actions, and then runs of random ones. Most are like those that led there."""
+        plan, length = self.actions[: self.length], self.length + random.integers(_EXPLORING_STEPS)
+        while len(plan) < length:
+            is_any = random.random() < _ANY_SHARE
+            action = int(random.integers(choices)) if is_any else plan[random.integers(self.length)]
+            plan += [action] * int(random.integers(1, _LONGEST_RUN + 1))
+        return plan
 
 
 class Archive:
