@@ -7,7 +7,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from balance import files
-from balance.schema import GameInfo
+from balance.game.protocol import Game
 from balance.spaces import Spaces
 from balance.training import encoding
 
@@ -48,7 +48,7 @@ def can_race(spaces: Spaces) -> bool:
     return inputs <= _MOST_INPUTS and not any(encoder.image for encoder in encoders)
 
 
-def suited(game: GameInfo, methods: tuple[str, ...], keeps_recipe: bool) -> list[Candidate]:
+def suited(game: Game, methods: tuple[str, ...], keeps_recipe: bool) -> list[Candidate]:
     """Return the preset training configurations that use one of `methods` and suit this game.
 
     With `keeps_recipe`, those that reweight the user's chosen reward are left out.

@@ -189,8 +189,8 @@ def encode_paths(
         for kind in range(kinds):
             least = _UNREACHED
             for thing in things[kind, : counts[kind, LISTED]]:
-                at = _nearest_open(closed, thing[X] / side, thing[Y] / side)
-                least = min(least, steps[at]) if at[0] >= 0 else least
+                beside = _nearest_open(closed, thing[X] / side, thing[Y] / side)
+                least = min(least, steps[beside]) if beside[0] >= 0 else least
             out[1 + 2 * kind, way] = least
         out[1 + 2 * kinds, way] = _steps_to_pickings(steps, queue[: reached * has_pickings], squares)
         if way == 4:  # the other ways need look no further than this one had to

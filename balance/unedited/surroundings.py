@@ -112,10 +112,8 @@ class Surroundings:
         _, _, paths, facing, shown, end = self._starts
         features, board = tuple(range(paths + way_of(action), facing, WAYS)), self._rules.board
         if board and self._rules.clicks_on_places:
-            cell, count = (
-                board.cell_of(*(keys.action(action).position or (-1e9, 0)), 0, 0, 0.5),
-                _cell_numbers(board),
-            )
+            place, count = keys.action(action).position, _cell_numbers(board)
+            cell = board.cell_of(*place, 0, 0, slack=0.5) if place else -1
             first = shown + len(self._rules.readings) + cell * count
             features += tuple(range(first, first + count)) if cell >= 0 else (end - 1,) * count
         return features

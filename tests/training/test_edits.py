@@ -89,7 +89,7 @@ def test_every_candidate_of_a_race_can_start_from_its_own_network(game, case):
     Path("lanes.py").write_text(LANES)
     case("renamed-variable")
     training = job.plan(kinds.load(game), job.JobOptions(minutes=1))
-    for candidate in candidates.suited(training.game.spaces, training.methods, False):
+    for candidate in candidates.suited(training.game, training.methods, False):
         first, second = (
             race._LEARNERS[candidate.method](training, candidate, Replays([1]), n) for n in (0, 1)
         )

@@ -55,7 +55,11 @@ def test_a_full_replay_never_leads_from_one_rollout_into_another(monkeypatch):
 
     def rollout(number):
         return Rollout(
-            np.full((4, 1), number), np.zeros(4), np.zeros((4, 2)), np.array([STEP] * 3 + [LAST]), np.zeros(4)
+            np.full((4, 1), number),
+            np.zeros(4),
+            np.zeros((4, 2)),
+            np.array([STEP] * 3 + [LAST]),
+            *np.zeros((2, 4)),
         )
 
     replay = Replay(rollout(0))

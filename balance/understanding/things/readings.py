@@ -20,8 +20,8 @@ def shown_numbers(texts: Sequence[Text], board: Board | None) -> dict[tuple[str,
     """Return each number shown outside the board, keyed by its text's words and its order among such."""
     counts: Counter[str] = Counter()
     shown = {}
-    for text, *box in texts:
-        if (numbers := numbers_in(text)) and not (board and board.cell_of(*box, 0.5) >= 0):
+    for text, x, y, width, height in texts:
+        if (numbers := numbers_in(text)) and not (board and board.cell_of(x, y, width, height, 0.5) >= 0):
             wording = words.without_numbers(text)
             for number in numbers:
                 shown[wording, counts[wording]] = number

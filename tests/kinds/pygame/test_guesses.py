@@ -84,6 +84,11 @@ def test_the_actions_leave_out_quit_pause_and_cheats(understood):
     assert set(script.guesses.left_out) == {"q", "p", "k"}
 
 
+def test_the_letters_of_a_cheat_code_are_no_controls(understood):
+    code = "if keys[pygame.K_l] and keys[pygame.K_o] and keys[pygame.K_n]:\n    player.width += 5"
+    assert understood(frame=code).game.actions.names == ("nothing", "left", "right")
+
+
 def test_a_game_may_be_played_with_the_mouse(understood):
     script = understood(steer="player.centerx = pygame.mouse.get_pos()[0]")
     assert script.game.actions.names == ("nothing", "mouse left", "mouse right")

@@ -1,0 +1,50 @@
+"""Returning to places, being paid for progress, and ruling out futile actions."""
+
+import numpy as np
+import torch
+
+from balance.game.places import place_of
+from balance.training.race.archive import Archive
+from balance.training.race.mlp import Mlp
+from balance.training.race.route import Route
+
+
+def both_ways(*places):
+    moves = list(zip(places, places[1:], strict=False))  # noqa: RUF007
+    return np.array(moves + [move[::-1] for move in moves])
+
+
+def test_progress_is_paid_on_the_way_to_the_deepest_place_and_not_in_a_dead_end():
+    way, dead_end, route = [place_of(0, (x, 0)) for x in range(8)], place_of(0, (2, 1)), Route()
+    route.add(np.vstack([both_ways(*way), both_ways(way[2], dead_end)]))
+    assert route.progress(both_ways(*way)).tolist() == [1] * 7 + [-1] * 7
+    assert route.progress(both_ways(way[2], dead_end)).tolist() == [0, 0]
+
+
+def test_a_known_way_out_of_a_stage_comes_before_its_deepest_place():
+    way, route = [place_of(0, (x, 0)) for x in range(8)], Route()
+    route.add(np.vstack([both_ways(*way), [(way[3], place_of(1))]]))
+    assert route.progress(both_ways(*way)[:7]).tolist() == [1] * 3 + [-1] * 4
+
+
+def test_the_shortest_way_to_a_seldom_seen_place_is_chosen():
+    archive, random = Archive(), np.random.default_rng(0)
+    for _ in range(100):
+        archive.add(place_of(0, (0,)), 1, [2])
+    archive.add(place_of(0, (1,)), 7, [2, 2, 2, 1])
+    archive.add(place_of(0, (1,)), 8, actions := [2, 1])
+    actions += [0, 0]  # that episode goes on
+    way = archive.choose(random)
+    assert (way.seed, way.length, way.with_exploring(random, 3)[:2]) == (8, 2, [2, 1])
+
+
+def test_an_exported_network_never_takes_a_futile_action():
+    torch.manual_seed(0)
+    network = Mlp(6, 8, 4, 1.0, np.zeros((3, 1), int), futile=(3, 4, 5))
+    seen = np.hstack([np.random.default_rng(0).normal(size=(90, 3)), 1 - np.eye(3)[np.arange(90) % 3]])
+    outputs = seen
+    for layer in network.layers(3):
+        outputs = outputs @ layer.weight.T + layer.bias
+        outputs = np.maximum(outputs, 0) if layer.activation == "relu" else outputs
+    chosen = network.choices(torch.tensor(seen).float(), 3)
+    assert outputs.argmax(axis=1).tolist() == chosen.tolist() == (np.arange(90) % 3).tolist()
