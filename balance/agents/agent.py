@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 import numpy as np
 
 from balance.agents.network import Network
+from balance.agents.policy import Aim
 from balance.agents.search.records import Gains
 from balance.caveats import Caveat
 from balance.methods import METHODS
@@ -81,6 +82,7 @@ class Agent:
     caveats: tuple[Caveat, ...] = ()
     hold: tuple[int, int, int] | None = None  # a constant agent's leaf of the action, element and level
     practised: Network | None = None  # plays in place of `network` under a player's limits
+    aim: Aim = Aim()  # noqa: RUF009  # under a player's limits, in a game that is seen as things
     is_proven: bool = False  # whether it is already known to beat trivial play on today's rules
     disproof: Caveat | None = None  # if it is already known not to, the warning that says so
     members: tuple["Agent", ...] = ()  # a panel's agents, which take the seeds in turn
@@ -101,6 +103,8 @@ class Agent:
             digest += "-" + hashlib.sha256(repr(self.search).encode()).hexdigest()[:8]
         if self.practised:
             digest += f"-aimed{self.practised.digest[:6]}"
+        if any(self.aim):
+            digest += f"-aimed{hashlib.sha256(repr(tuple(self.aim)).encode()).hexdigest()[:6]}"
         return f"{digest}-sampled" if self.sampled else digest
 
     @property

@@ -10,6 +10,7 @@ from pydantic import BaseModel
 
 from balance import files
 from balance.agents.network import Activation, LayerKind, Network
+from balance.agents.policy import Aim
 from balance.errors import InputError, shorten
 from balance.params import Value
 
@@ -39,6 +40,10 @@ class Timed(BaseModel):
     assessment: Assessment | None = None  # in a user's game
     is_proven: bool = False  # whether it clearly beat trivial play
     is_final: bool = False  # whether the game is too slow for later commands to test that again
+    is_one_path: bool = (
+        False  # whether its skill is lost if a few presses come late, in a game with no chance
+    )
+    losses_seen: tuple[int, int] = (0, 0)  # of some lost games, how many ended by what it saw, and how many
     method: str = ""  # in a race, the candidate that these weights are from
     candidates: dict[str, float] = {}  # each candidate's best validation score
 
@@ -66,6 +71,7 @@ class Manifest(BaseModel):
     spaces: str = ""  # what the game observes and takes as actions, in words
     sampled: bool = False  # whether it was measured to play better by sampling its actions
     aim: float = 0.0  # how much of the game's `aim` it takes under a player's limits
+    offsets: Aim = Aim()  # the same for an unedited game
     timed: Timed | None = None
     weights_digest: str
     job_digest: str

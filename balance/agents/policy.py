@@ -15,6 +15,14 @@ _UNLIMITED = {"look_ahead_ms": math.inf, "attention": math.inf}
 _SUBSTITUTES = 1001 << 32  # added to the seed, for a random stream of their own
 
 
+class Aim(NamedTuple):
+    """How an agent with a person's reflexes allows for its errors, by seeing things a little displaced."""
+
+    lead_ms: float = 0.0  # things are seen where they will be this much later, so presses come sooner
+    lift: float = 0.0  # the avatar is seen lower by this share of its height, so it keeps higher
+    margin: float = 0.0  # and larger by this share, so it keeps further off
+
+
 class Seat(NamedTuple):
     """What a policy is given at the start of an episode: the env, a seed, which player it is, and so on."""
 
@@ -27,6 +35,7 @@ class Seat(NamedTuple):
     ban: tuple[int, frozenset[int]] = (0, frozenset())  # a player in `state`, and their banned actions
     planning: Mapping[str, float] = _UNLIMITED  # how far a bot may plan
     starter: int | None = None  # in a game for several, the seat that moved first, if one did
+    aim: Aim = Aim()  # for a forecaster that knows where things are
 
 
 class Policy(Protocol):

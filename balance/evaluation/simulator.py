@@ -5,6 +5,7 @@ Modules that use Numba are imported only when needed, since they are slow to loa
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -12,14 +13,14 @@ from balance import usercode
 from balance.agents.agent import Agent, baseline
 from balance.agents.bots import FunctionPolicy
 from balance.agents.constant import ConstantPolicy
-from balance.agents.policy import LegalPolicy, Policy, Seat
+from balance.agents.policy import Aim, LegalPolicy, Policy, Seat
 from balance.agents.search.records import Records
 from balance.evaluation import choices, practice
 from balance.evaluation.search import samplers
 from balance.evaluation.setup import Setup
 from balance.game.episode import Episode
 from balance.game.options import BAN
-from balance.game.protocol import LOADING_SECONDS, Forecastable, Game
+from balance.game.protocol import LOADING_SECONDS, Forecastable, Game, ShowsThings
 from balance.game.seats import SeatedEpisode
 from balance.isolation import child
 from balance.params import Values
@@ -53,7 +54,7 @@ class Simulator:
     @cached_property
     def _teacher(self) -> practice.Teacher | None:
         """The agent's digest and episodes, if a forecast can be learnt from its play with no limits."""
-        agent = self.setup.agent
+        agent = replace(self.setup.agent, aim=Aim())
         has_skill = not (agent.is_trivial or agent.copies_game) and self.setup.game.players == 1
         return (f"{agent.digest} {self.setup.max_steps}", self.episode) if has_skill else None
 
@@ -80,6 +81,7 @@ class Simulator:
             if game.players > 1:
                 env.opponent_for = lambda number: policies_for(number)[1]
             episode = game.begin(env, seed, max_steps)
+            narrow_focus(game, episode, cell)
             own, episode.policy = policies_for(0)
             episode.measured = getattr(own, "measures", dict)
             if choices.are_counted(game):
@@ -128,9 +130,15 @@ class Simulator:
         if slip_rate:
             policy = skill.SlippingPolicy(policy, slip_rate)
         if forecaster_for:
-            policy = LimitedPolicy(policy, forecaster_for)
+            policy = LimitedPolicy(policy, forecaster_for, agent.aim)
             policy = LegalPolicy(policy) if is_restricted else policy
         return own, policy
+
+
+def narrow_focus(game: Game, episode: Episode, cell: Values) -> None:
+    """Limit the things that are observed to the player's attention, if it is set and the game can."""
+    if planning.ATTENTION.name in cell and isinstance(game, ShowsThings):
+        game.narrow_focus(episode, int(cell[planning.ATTENTION.name]))
 
 
 def policy_of(game: Game, agent: Agent) -> Policy:

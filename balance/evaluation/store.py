@@ -65,7 +65,7 @@ def _digest(facts: object) -> str:
 
 def _cell_keys(game: Game, cells: Sequence[Values]) -> np.ndarray:
     """Return a 64-bit hash of each set of parameter values, ignoring values that equal the default."""
-    normal = (game.normal if game.defaults_are_exact else {}) | limits.PERFECT
+    normal = (game.normal if game.defaults_are_exact else {}) | limits.UNLIMITED
     changes = (
         {name: value for name, value in fingerprinted(cell).items() if normal.get(name) != value}
         for cell in cells

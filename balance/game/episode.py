@@ -154,6 +154,13 @@ class Episode:
             pass
         return LastMoment()
 
+    def watch(self) -> None:
+        """Keep track, from now on, of what `saw_loss` needs to know."""
+
+    def saw_loss(self) -> float:
+        """Return 1 if a watched episode was lost to something observed, or 0 if not. Otherwise return NaN."""
+        return math.nan
+
     @property
     def oriented_score(self) -> float:
         """The score so far, negated if lower is better."""

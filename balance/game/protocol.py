@@ -211,6 +211,14 @@ class LearnsForecast(Protocol):
 
 
 @runtime_checkable
+class ShowsThings(Protocol):
+    """A game that is observed as an avatar and the things around it, so that an agent may have an `Aim`."""
+
+    def narrow_focus(self, episode: Episode, things: int) -> None:
+        """Leave only this many things, the nearest, in the episode's observations from now on."""
+
+
+@runtime_checkable
 class Searchable(Protocol):
     """A game that supplies its own lookahead agent, since it can copy its states and knows what is hidden."""
 

@@ -15,6 +15,7 @@ from balance.errors import InputError
 from balance.evaluation import paths
 from balance.evaluation.baselines import EPISODES, Baselines, plays_well
 from balance.evaluation.setup import Setup
+from balance.game.protocol import ShowsThings
 from balance.params import Value, Values
 from balance.planning.request import Axes
 from balance.players import limits, planning, skill
@@ -58,13 +59,15 @@ def require_limits_apply(
             )
 
 
-def require_plans(agents: Sequence[Agent], names: Iterable[str], has_reflexes: bool) -> None:
+def require_plans(game: GameInfo, agents: Sequence[Agent], names: Iterable[str], has_reflexes: bool) -> None:
     """Raise InputError if `names` has a limit on planning, such as look-ahead, that no agent would obey.
 
     Also raises it if the puzzle solver is given human reflexes, which do not apply to it.
     """
     for name in planning.NAMES.intersection(names):
         by_search = name == planning.LOOK_AHEAD.name
+        if not by_search and isinstance(game, ShowsThings):
+            continue
         if not any((each.code and each.code.takes_limits) or (by_search and each.search) for each in agents):
             who = "search, or a bot" if by_search else "a bot"
             raise InputError(

@@ -248,7 +248,7 @@ def _require_usable(scenario: Scenario, axes: Axes, setups: list[Setup]) -> None
     if _path(scenario.request) == "compiled" and (names := _uncompiled(setups)):
         raise InputError(f"The agent {names[0]} cannot run on the compiled path. Leave out --path.")
     agents, changed = [setup.agent for setup in setups], [*axes, *scenario.fixed]
-    agent_checks.require_plans(agents, changed, _has_reflex_limits(scenario, axes))
+    agent_checks.require_plans(scenario.game, agents, changed, _has_reflex_limits(scenario, axes))
     first_values = {name: values[0] for name, values in limits.of_game(axes).items()}
     quick = list(map(agent_checks.for_checks, setups))
     agent_checks.require_playable(quick, limits.of_game(scenario.fixed) | first_values)
@@ -282,7 +282,7 @@ def _after_trials(scenario: Scenario, axes: Axes, setups: list[Setup], checks: G
         caveats += opponent.caveats
     caveats += agent_checks.on_levels(setups, game_axes, fixed)
     caveats += agent_checks.easier_for_random(setups, game_axes, fixed, baselines)
-    mildest = {name: min(values) for name, values in axes.items() if name in limits.PERFECT}
+    mildest = {name: min(values) for name, values in axes.items() if name in limits.UNLIMITED}
     caveats += agent_checks.too_limited(competent, players, {**scenario.fixed, **mildest}, baselines)
     can_forecast = isinstance(game, Forecastable | LearnsForecast) or dynamics.forecast_leaves(game.spaces)
     if _has_reflex_limits(scenario, axes) and not can_forecast:
@@ -297,11 +297,11 @@ def _after_trials(scenario: Scenario, axes: Axes, setups: list[Setup], checks: G
 
 def _changes_reflexes(scenario: Scenario, axes: Axes) -> bool:
     """Return whether a reflex limit, such as the reaction time, is set or swept."""
-    return bool(limits.PERFECT.keys() & {*axes, *scenario.fixed})
+    return bool(limits.UNLIMITED.keys() & {*axes, *scenario.fixed})
 
 
 def _has_reflex_limits(scenario: Scenario, axes: Axes) -> bool:
-    of_players = any(limits.PERFECT.keys() & player.limits.keys() for player in scenario.players)
+    of_players = any(limits.UNLIMITED.keys() & player.limits.keys() for player in scenario.players)
     return of_players or _changes_reflexes(scenario, axes)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, Protocol
 
-from balance.agents.policy import Policy, Seat
+from balance.agents.policy import Aim, Policy, Seat
 
 
 class Forecaster(Protocol):
@@ -26,11 +26,16 @@ class Forecaster(Protocol):
 class LimitedPolicy(Policy):
     """Gives a policy a person's reflexes: it sees predicted observations, and acts late and imprecisely."""
 
-    def __init__(self, policy: Policy, forecaster_for: Callable[[Seat], Forecaster]) -> None:
-        self._policy, self._forecaster_for = policy, forecaster_for
+    def __init__(
+        self,
+        policy: Policy,
+        forecaster_for: Callable[[Seat], Forecaster],
+        aim: Aim = Aim(),  # noqa: B008
+    ) -> None:
+        self._policy, self._forecaster_for, self._aim = policy, forecaster_for, aim
 
     def begin(self, seat: Seat) -> None:
-        self._forecaster = self._forecaster_for(seat)
+        self._forecaster = self._forecaster_for(seat._replace(aim=self._aim))
         self._policy.begin(seat._replace(forecaster=self._forecaster))
 
     def act(self, observation: Any) -> Any:

@@ -26,7 +26,13 @@ LIMITS = (
     ),
 )
 PERFECT: dict[str, float] = {limit.name: float(limit.default or 0) for limit in LIMITS}
-NAMES = PERFECT.keys() | skill.NAMES | planning.NAMES
+# Limits on thinking in real time, which no preset has and `calibrate` does not fit.
+THINKING = (
+    Param("player.decision_ms", 0.0, 0, 60_000, "ms", "time to make up the mind, with no anticipation"),
+    Param("player.miss_rate", 0.0, 0, 1, "", "share of chances that go unnoticed for a second"),
+)
+UNLIMITED = PERFECT | {limit.name: 0.0 for limit in THINKING}  # all that the motor model applies
+NAMES = UNLIMITED.keys() | skill.NAMES | planning.NAMES
 
 Item = TypeVar("Item")
 
@@ -41,15 +47,20 @@ def of_player(cell: Values) -> dict[str, float]:
     return {name: float(cell.get(name, value)) for name, value in PERFECT.items()}
 
 
+def of_thinking(cell: Values) -> dict[str, float]:
+    """Return each limit on thinking in real time from `cell`, or 0 if it is not set."""
+    return {limit.name: float(cell.get(limit.name, 0)) for limit in THINKING}
+
+
 def is_limited(cell: Values) -> bool:
-    """Return whether the values in `cell` give the player less than perfect reflexes."""
-    return any(cell.get(name, value) != value for name, value in PERFECT.items())
+    """Return whether the values in `cell` give the player less than perfect reflexes or decisions."""
+    return any(cell.get(name, value) != value for name, value in UNLIMITED.items())
 
 
 def param(game: GameInfo, name: str) -> Param:
     """Look up `name` among the game's parameters and the player's limits."""
-    of_planners = planning.PARAMS if name.strip().casefold() in planning.NAMES else ()
-    return game.param(name, (*LIMITS, *of_planners, *skill.params_of(game, name)))
+    rare = [limit for limit in (*THINKING, *planning.PARAMS) if limit.name == name.strip().casefold()]
+    return game.param(name, (*LIMITS, *rare, *skill.params_of(game, name)))
 
 
 def checked(game: GameInfo, values: Mapping[str, object]) -> dict[str, Value]:

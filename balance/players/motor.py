@@ -20,16 +20,17 @@ IDLE, NOTHING_YET = 0, -1
 RING = 128  # a press that finds this many waiting is not made
 _LOOKS_PER_REACTION = 3
 _JITTER_MEMORY = 0.15  # seconds; presses closer than this are early or late together, so a tap stays a tap
-_LAG, _JITTER, _LAPSE, _NOISE, _FORECAST = range(rng.PLAYER, rng.PLAYER + 5)
+_MISSED_SECONDS = 1.0
+_LAG, _JITTER, _LAPSE, _NOISE, _FORECAST, _MISS = range(rng.PLAYER, rng.PLAYER + 6)
 
-_LIMITS = [(name, "f8") for name in ("reaction", "jitter", "spacing", "lapse_rate", "lapse", "noise")]
-LIMITS_DTYPE = np.dtype([*_LIMITS, ("controls", "i8"), ("attempt", "i8")])
+_LIMITS = "reaction", "jitter", "spacing", "lapse_rate", "lapse", "noise", "decision", "miss_rate"
+LIMITS_DTYPE = np.dtype([*((name, "f8") for name in _LIMITS), ("controls", "i8"), ("attempt", "i8")])
 DTYPE = np.dtype(
     [
         *LIMITS_DTYPE.descr,
         *((name, "i8") for name in ("seed", "planned", "played", "lag", "next_look", "lapses")),
         *((name, "f8") for name in ("clock", "lapse_from", "last_press", "press_before")),
-        *((name, "f8") for name in ("last_change", "drift", "lag_share")),
+        *((name, "f8") for name in ("last_change", "drift", "lag_share", "decided_at")),
         *((name, "i8") for name in ("intent", "held", "first", "count")),
         ("due", "i8", (RING,)),  # the step that a press is meant for
         ("lands", "i8", (RING,)),  # and the one that it falls on
@@ -48,7 +49,9 @@ def pack(cells: Sequence[Values], controls: str) -> np.ndarray:
         reaction, jitter, rate, lapses, lapse, noise = limits.of_player(cell).values()
         spacing = 0.0 if rate >= limits.UNLIMITED_RATE else 1 / rate
         seconds = (reaction / 1000, jitter / 1000, spacing, lapses / 60, lapse / 1000, noise / 1000)
-        rows.append((*seconds, CONTROLS.index(controls), cell.get(limits.ATTEMPT, 0)))
+        decision, miss_rate = limits.of_thinking(cell).values()
+        others = decision / 1000, miss_rate, CONTROLS.index(controls), cell.get(limits.ATTEMPT, 0)
+        rows.append((*seconds, *others))
     return np.array(rows, LIMITS_DTYPE)
 
 
@@ -57,6 +60,7 @@ def begin(m: Record, limit: Record, seed: int) -> None:
     """Reset the player's state `m` for a new episode, with these reflex limits and no key press pending."""
     m.reaction, m.jitter, m.spacing = limit.reaction, limit.jitter, limit.spacing
     m.lapse_rate, m.lapse, m.noise, m.controls = limit.lapse_rate, limit.lapse, limit.noise, limit.controls
+    m.decision, m.miss_rate, m.decided_at = limit.decision, limit.miss_rate, math.inf
     m.seed = seed + (limit.attempt << 32)
     m.planned = m.played = m.lag = m.next_look = m.lapses = m.first = m.count = 0
     m.clock = m.drift = 0.0
@@ -114,6 +118,8 @@ def decide(m: Record, chosen: int, step_seconds: float) -> int:
         m.lapses += 1
         m.lapse_from += m.lapse + _time_to_lapse(m)
     before = IDLE if m.controls == TAP else m.intent
+    if m.decision or m.miss_rate:
+        chosen = _after_thought(m, chosen, before, step_seconds)
     action = chosen
     if chosen != before and before != NOTHING_YET:
         # With no key to let go of, two fingers take turns, so it is the press before last that counts.
@@ -128,6 +134,21 @@ def decide(m: Record, chosen: int, step_seconds: float) -> int:
     m.planned += 1
     m.clock += step_seconds
     return action
+
+
+@inlined
+def _after_thought(m: Record, chosen: int, before: int, step_seconds: float) -> int:
+    """Return `chosen` once a new press has been wanted for long enough. Letting go takes no thought."""
+    if chosen == before or before == NOTHING_YET or (chosen == IDLE and m.controls != STEER):
+        m.decided_at = math.inf
+        return chosen
+    if m.decided_at == math.inf:
+        is_missed = rng.uniform(m.seed, _MISS, m.planned) < m.miss_rate
+        m.decided_at = m.clock + m.decision + (_MISSED_SECONDS if is_missed else 0.0)
+    if m.clock + step_seconds / 2 < m.decided_at:
+        return before if m.controls == STEER else IDLE
+    m.decided_at = math.inf
+    return chosen
 
 
 @inlined

@@ -1,11 +1,11 @@
-"""Limits on planning in a fast game: look-ahead and attention. They affect only agents that plan."""
+"""Limits on planning in a fast game: look-ahead and attention. Not every agent can obey them."""
 
 import math
 
 from balance.params import Param, Values
 
 LOOK_AHEAD = Param("player.look_ahead_ms", None, 1, 600_000, "ms", "how far ahead a planner looks", "float")
-ATTENTION = Param("player.attention", None, 1, 1000, "things", "how many a planner heeds at once", "int")
+ATTENTION = Param("player.attention", None, 1, 1000, "things", "how many the player heeds at once", "int")
 PARAMS = (LOOK_AHEAD, ATTENTION)
 NAMES = frozenset(param.name for param in PARAMS)
 

@@ -47,6 +47,8 @@ class _PlayerFile(files.Spec):
     lapses_per_minute: float | None = None
     lapse_ms: float | None = None
     noise_ms: float | None = None
+    decision_ms: float | None = None
+    miss_rate: float | None = None
     look_ahead_ms: float | None = None
     attention: int | None = None
     search_budget: int | None = None
@@ -91,7 +93,7 @@ class Player:
         fit = self.calibration
         if fit is None:
             return Caveat("never_fitted") if self.limits or changed else None
-        if changed or fit.limits_digest != digest(self.limits):
+        if changed or fit.limits_digest != digest(self.limits, bool(self.population)):
             return Caveat("limits_changed")
         if fit.game != game:
             return Caveat("fitted_on_other_game", game=game, fitted_on=fit.game)
@@ -150,9 +152,13 @@ def save(
     outputs.write(path, tomli_w.dumps(table), owner)
 
 
-def digest(values: Mapping[str, float]) -> str:
-    """Return a hash of the limits in `values`."""
-    return hashlib.sha256(json.dumps(limits.of_player(values)).encode()).hexdigest()[:12]
+def digest(values: Mapping[str, float], has_population: bool = False) -> str:
+    """Return a hash of the limits in `values`. A population's member is hashed by its reflexes alone."""
+    others = () if has_population else (*limits.THINKING, *skill.PARAMS[:2])
+    known = limits.of_player(values) | {
+        each.name: float(values[each.name]) for each in others if values.get(each.name)
+    }
+    return hashlib.sha256(json.dumps(known).encode()).hexdigest()[:12]
 
 
 def short_names(values: Mapping[str, limits.Item]) -> dict[str, limits.Item]:
@@ -171,5 +177,6 @@ def _checked_skill(table: Mapping[str, float]) -> dict[str, float]:
 
 
 def _checked(table: Mapping[str, float]) -> dict[str, float]:
-    params = {limit.name.removeprefix(limits.PREFIX): limit for limit in (*limits.LIMITS, *planning.PARAMS)}
+    every = *limits.LIMITS, *limits.THINKING, *planning.PARAMS
+    params = {limit.name.removeprefix(limits.PREFIX): limit for limit in every}
     return {limit.name: float(limit.check(table[key])) for key, limit in params.items() if key in table}

@@ -34,7 +34,7 @@ def train(
     launch.train_all(jobs, workers, fresh)
     baselines = Baselines()
     for job in jobs:
-        warn(*_caveats(job, baselines))
+        warn(*_caveats(job, baselines), *verdicts.audits(folder.read_manifest(job.folder), str(job.folder)))
     return [job.folder for job in jobs]
 
 

@@ -50,9 +50,12 @@ def train_all(jobs: Sequence[Job], workers: int | None = None, fresh: bool = Fal
         games = {job.game for job in waiting}
         done = evaluator.run_tasks(function, waiting, lambda job, *at: bars[job.folder].show(*at), games)
         errors = [error for _, error in done if error]
-    for job in waiting:
-        if job.is_done and (stop := verdicts.why_stopped(folder.read_manifest(job.folder), job.name)):
+    for job in (job for job in waiting if job.is_done):
+        manifest = folder.read_manifest(job.folder)
+        if stop := verdicts.why_stopped(manifest, job.name):
             progress.listener().say(sentence(stop))
+        if (sight := verdicts.sight(manifest, job.name)) and sight.kind == "sees_enough":  # else it warns
+            progress.listener().say(sentence(sight))
     if errors:  # raised last, so that the other jobs still finish
         raise errors[0]
 

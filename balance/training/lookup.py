@@ -233,7 +233,7 @@ class AgentFinder:
             )
         trained_at = self._trained_at(manifest)
         edit = edits.since(game, path, manifest, trained_at)
-        caveats = verdicts.shortfall(game, manifest, name)
+        caveats = verdicts.shortfall(game, manifest, name) + verdicts.audits(manifest, name)
         if not self._suits_players(manifest):
             caveats.append(Caveat("trained_under_limits", agent=name, player=manifest.player))
         origin += f"; {manifest.candidate}, {manifest.steps:,} steps, seed {manifest.seed}"
@@ -246,6 +246,7 @@ class AgentFinder:
             network,
             sampled=manifest.sampled,
             practised=aim.aimed(network, game, manifest.aim) if manifest.aim and aim.shifts(game) else None,
+            aim=manifest.offsets,
             reads=tuple(range(network.inputs)) if reads_first else edit.reads,
             is_proven=verdicts.is_proven(manifest) and is_as_trained and not manifest.limits,
             disproof=verdicts.disproof(manifest, name) if is_as_trained else None,

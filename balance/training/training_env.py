@@ -18,6 +18,7 @@ from balance.agents.network_policy import NetworkPolicy
 from balance.agents.policy import Policy, RandomPolicy, Seat
 from balance.errors import TRY_PLAINLY, BalanceError, RunError
 from balance.evaluation import general
+from balance.evaluation.simulator import narrow_focus
 from balance.game.places import NOWHERE
 from balance.game.protocol import UserCode
 from balance.game.seats import SEAT, SeatedEnv
@@ -89,6 +90,7 @@ class TrainingEnv(gymnasium.Env[Any, Any]):
                 if not self._episode.is_running:  # the others ended it before this seat had a move
                     self._count_failure(RuntimeError("it ends before the agent's first move"), 0.01)
                     continue
+                narrow_focus(job.game, self._episode, job.player.limits)
                 seat = self._episode.seat(episode_seed)
                 self._legal = seat.legal
                 self._terms = self._episode.reward_terms(job.recipe, job.changes)

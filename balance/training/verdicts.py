@@ -11,6 +11,7 @@ from balance.game.protocol import Game
 _SHORTFALLS = {"trivial": "short_of_trivial", "mark": "short_of_mark", "bot": "short_of_bot"}
 _STOPS = {"mastered": "stopped_mastered", "no_gain": "stopped_no_gain"}
 _STOPS |= {"time": "stopped_time", "steps": "stopped_steps"}
+_FEWEST_LOSSES = 4
 _LONGER = 4  # times the minutes that were not enough
 
 
@@ -19,6 +20,21 @@ def why_stopped(manifest: Manifest, name: str) -> Caveat | None:
     if not (timed := manifest.timed):
         return None
     return Caveat(_STOPS[timed.stopped], agent=name, seconds=manifest.seconds)
+
+
+def sight(manifest: Manifest, name: str) -> Caveat | None:
+    """Return a note on whether the agent saw what ended its games; None if too few were watched."""
+    seen, lost = manifest.timed.losses_seen if manifest.timed else (0, 0)
+    if lost < _FEWEST_LOSSES:
+        return None
+    return Caveat("sees_enough" if 2 * seen > lost else "sees_too_little", agent=name, seen=seen, lost=lost)
+
+
+def audits(manifest: Manifest, name: str) -> list[Caveat]:
+    """Return warnings if the agent learnt only one path, or mostly did not see what ended its games."""
+    found = [Caveat("one_path", agent=name)] if manifest.timed and manifest.timed.is_one_path else []
+    note = sight(manifest, name)
+    return [*found, note] if note and note.kind == "sees_too_little" else found
 
 
 def is_shortfall(caveat: Caveat) -> bool:

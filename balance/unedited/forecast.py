@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from balance.agents.policy import Seat
 from balance.game.episode import Episode
 from balance.params import Values
 from balance.players import motor
@@ -55,9 +56,10 @@ def learn(rules: Rules, practice: Iterable[tuple[Episode, Any]]) -> Motion:
 class ThingsForecaster:
     """Predicts the observation for the moment when a player's delayed action will take effect."""
 
-    def __init__(self, env: UneditedEnv, motion: Motion, controls: str, cell: Values, seed: int) -> None:
-        self._env, self._motion = env, motion
-        self._motor = motor.MotorModel(cell, controls, seed)
+    def __init__(self, seat: Seat, motion: Motion, controls: str, cell: Values) -> None:
+        self._env: UneditedEnv = seat.env
+        self._motion, self._aim = motion, seat.aim
+        self._motor = motor.MotorModel(cell, controls, seat.seed)
         self._intent = self._last = motor.IDLE
 
     def see(self, observation: Any) -> Any:
@@ -73,7 +75,16 @@ class ThingsForecaster:
         view.avatar[FACING_X:] = state[FACING] / (math.hypot(*state[FACING]) or 1)
         if (speed := math.hypot(*state[VELOCITY])) * seconds > 1:  # pixel
             view.avatar[HEADING_X : HEADING_Y + 1] = state[VELOCITY] / speed
+        if any(self._aim):
+            self._displace(view)
         return self._env.encoder.encode(view, self._intent)
+
+    def _displace(self, view: View) -> None:
+        lead, avatar = self._aim.lead_ms / 1000, view.avatar
+        view.things[..., X : Y + 1] += lead * view.things[..., VX : VY + 1]
+        view.drift[:] += lead * self._state[SCROLL]
+        avatar[Y] += self._aim.lift * 2 * avatar[H]
+        avatar[W : H + 1] *= 1 + self._aim.margin
 
     def _glance(self) -> None:
         seconds = self._env.step_seconds

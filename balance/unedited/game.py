@@ -2,11 +2,12 @@
 
 import hashlib
 import json
+import math
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from balance.agents import bots
 from balance.agents.agent import Agent
@@ -15,7 +16,7 @@ from balance.caveats import Caveat
 from balance.errors import InputError
 from balance.game import source_lines
 from balance.game.episode import Episode, LastMoment
-from balance.game.protocol import LearnsForecast, TakesInput
+from balance.game.protocol import LearnsForecast, ShowsThings, TakesInput
 from balance.game.source_lines import SourceLine
 from balance.game.user_game import UserGame
 from balance.hosts.protocol import Host
@@ -26,6 +27,9 @@ from balance.players.limited_policy import Forecaster
 from balance.seeds import seed_globals
 from balance.understanding.rules import Rules
 from balance.usercode import scopes
+
+if TYPE_CHECKING:
+    from balance.unedited.contacts import Contacts
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -124,7 +128,7 @@ class UneditedGame(UserGame, TakesInput):
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class ForecastableUneditedGame(UneditedGame, LearnsForecast):
+class ForecastableUneditedGame(UneditedGame, LearnsForecast, ShowsThings):
     """A user's game that is observed as object positions, not pixels, so its motion can be predicted.
 
     Simulated players use the prediction to make up for their reaction time.
@@ -135,13 +139,18 @@ class ForecastableUneditedGame(UneditedGame, LearnsForecast):
 
         return forecast.learn(self.rules, practice)
 
+    def narrow_focus(self, episode: Episode, things: int) -> None:
+        episode.env.observer.attention = things
+
     def forecaster_with(self, model: Any, seat: Seat, cell: Values) -> Forecaster:
         from balance.unedited import forecast
 
-        return forecast.ThingsForecaster(seat.env, model, self.actions.controls, cell, seat.seed)
+        return forecast.ThingsForecaster(seat, model, self.actions.controls, cell)
 
 
 class _UneditedEpisode(Episode):
+    _contacts: "Contacts | None" = None
+
     @property
     def step_seconds(self) -> float:
         return float(self.env.step_seconds)
@@ -160,16 +169,27 @@ class _UneditedEpisode(Episode):
     def picture(self, frame: int) -> Any:
         return self.env.picture(frame)
 
-    def play_to_last_moment(self) -> LastMoment:
+    def watch(self) -> None:
         from balance.unedited.contacts import Contacts
 
-        if self.env.rules.pixels or self.env.rules.avatar is None:
-            return super().play_to_last_moment()
-        contacts = Contacts(self.env.rules)
-        while self.is_running:
-            contacts.look(self.env.view, self.step_seconds)
-            self.step(self.policy.act(self.observation))
-        return contacts.last_moment()
+        if not self.env.rules.pixels and self.env.rules.avatar is not None:
+            self._contacts = Contacts(self.env.rules)
+
+    def step(self, action: Any) -> None:
+        if self._contacts:
+            self._contacts.look(self.env.view, self.step_seconds)
+        super().step(action)
+
+    def play_to_last_moment(self) -> LastMoment:
+        self.watch()
+        unknown = super().play_to_last_moment()
+        return self._contacts.last_moment() if self._contacts else unknown
+
+    def saw_loss(self) -> float:
+        is_lost = self.terminated and not self.env.session.has_won
+        if not (self._contacts and is_lost) or self.env.rules.board:  # a board is observed whole
+            return math.nan
+        return float(self._contacts.explain_an_end())
 
     def ending(self) -> tuple[str, float, list[float]]:
         cause = "won" if self.env.session.has_won and self.game.endings.wins else "ended"

@@ -140,7 +140,7 @@ def _named_numbers(host: Host, guesses: Guesses) -> dict[str, Number]:
     project = host.project
     named = {}
     for name, declared in project.spec.params.items():
-        if name in (*RESERVED, *limits.PERFECT) or not re.fullmatch(r"[\w.-]+", name):
+        if name in (*RESERVED, *limits.UNLIMITED) or not re.fullmatch(r"[\w.-]+", name):
             raise InputError(
                 f"A parameter cannot be called '{name}'. Give it another name in {project.reference}."
             )
@@ -153,7 +153,7 @@ def _named_numbers(host: Host, guesses: Guesses) -> dict[str, Number]:
             number = host.locate(name, declared, guesses.sources)
         named[name] = replace(number, name=name, weight=LIKELY)
     taken = {place for number in named.values() for place in number.places}
-    unusable = {*RESERVED, *limits.PERFECT, *named}
+    unusable = {*RESERVED, *limits.UNLIMITED, *named}
     free = {name: number for name, number in found.items() if taken.isdisjoint(number.places)}
     return named | {name: number for name, number in free.items() if name not in unusable}
 

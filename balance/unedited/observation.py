@@ -112,6 +112,8 @@ class Sorter:
 class Observer:
     """Tracks the positions and velocities of the player's avatar and the nearest objects in one episode."""
 
+    attention: int | None = None  # how many things a player with a narrow focus sees, of all kinds together
+
     def __init__(self, rules: Rules, sorter: Sorter) -> None:
         _compile(bool(rules.layers))
         self._sorter, self._side = sorter, float(max(rules.size))
@@ -141,6 +143,8 @@ class Observer:
         view.update(
             *seen.nearest, now, earlier, last, sorter.avatar_kind, self._may_change_ends, seconds, self._side
         )
+        if self.attention:
+            seen.keep_nearest(self.attention)
         if seen.squares.size:
             if rules.ground:
                 self._look_at(run.backdrop(rules.square))

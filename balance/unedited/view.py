@@ -43,6 +43,12 @@ class View(NamedTuple):
         """Return a view with copies of these arrays."""
         return View(*(array.copy() for array in self))
 
+    def keep_nearest(self, count: int) -> None:
+        """Unlist all but this many objects, of any kinds."""
+        kinds, rows = np.nonzero(np.arange(self.things.shape[1]) < self.counts[:, LISTED, None])
+        nearest = np.argsort(self.things[kinds, rows, DISTANCE], kind="stable")[:count]
+        self.counts[:, LISTED] = np.bincount(kinds[nearest], minlength=len(self.counts))
+
     def listed(self, kind: int) -> np.ndarray:
         """Return the bounding boxes and velocities of the objects of one kind nearest to the avatar."""
         return self.things[kind, : self.counts[kind, LISTED], : VY + 1]

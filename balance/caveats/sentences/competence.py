@@ -24,6 +24,12 @@ SENTENCES = {
     "out, so more may help: {command}",
     "may_be_the_best": "It had stopped gaining, so that may be the best there is. If a skilled person does "
     "better, the game is easier than it seems here. To try again: {command}",
+    "one_path": "The agent {agent} has learnt one path, not the game: it loses most of its skill if one "
+    "press in ten comes a step late. Any other value would throw it off too.",
+    "sees_enough": "It saw what ended {seen} of {lost} lost games.",
+    "sees_too_little": "The agent {agent} may not see what matters. Only {seen} of {lost} lost games ended "
+    "after something that it sees had touched the player or run out. Look at the picture that "
+    "`balance init` writes, and name what is missing under `see` in the spec.",
     "samples_actions": "The agent {agent} samples its actions, because on Normal that scores {scores:mean} "
     "and its likeliest ones {likeliest:mean}. To have those: --actions deterministic",
     "ahead_on_average": "The profile of {agent} may mean little: on Normal it beats {rival} on average "

@@ -81,7 +81,7 @@ class FittedPlayer:
             game=self.game.name,
             agent=self.agent.name,
             agent_digest=self.agent.digest,
-            limits_digest=player.digest(self.limits),
+            limits_digest=player.digest(self.limits, bool(population)),
             playtest=", ".join(Path(name).name for name in self.request.playtests),
             games_played=sum(cell["games"] for cell in self.cells),
             fits=not self.doubts and (population is None or population.median_fits),

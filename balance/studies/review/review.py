@@ -30,7 +30,7 @@ def open_review(request: ReviewRequest) -> Scenario:
         raise InputError(f"win_score must be a number, not {request.win_score}.")
     scenario = open_scenario(request.model_copy(update={"players": request.players or ["perfect"]}))
     game = scenario.game
-    if limits.PERFECT.keys() & scenario.fixed.keys():
+    if limits.UNLIMITED.keys() & scenario.fixed.keys():
         raise InputError("A review compares whole players. Put those limits in a .toml file for --player.")
     if request.fine_tune and _is_of_turns(game, request):
         raise InputError("A review of turns has no collapse to fine-tune at. Leave out --fine-tune.")

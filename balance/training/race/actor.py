@@ -1,11 +1,10 @@
-"""The work of a training's child processes: collecting rollouts to learn from, and scoring agents.
+"""The work of a training's child processes: collecting rollouts to learn from.
 
 Nothing here imports torch. If such a process dies, only its unfinished episode is lost.
 """
 
 import functools
 import itertools
-import math
 import time
 from collections import deque
 from collections.abc import Iterator, Sequence
@@ -16,15 +15,10 @@ from typing import Any, NamedTuple
 import gymnasium
 import numpy as np
 
-from balance import usercode
-from balance.agents.agent import Agent
 from balance.agents.decoder import Decoder
 from balance.agents.network import Layer, Network
 from balance.agents.single_row import LIKELIEST, NOT_A_NUMBER, SingleRow
-from balance.evaluation import general
-from balance.evaluation.setup import Setup, failure_record
 from balance.evaluation.simulator import Simulator, forecasters
-from balance.game.episode import Episode
 from balance.game.protocol import LOADING_SECONDS
 from balance.isolation import child
 from balance.isolation.snapshot import SNAPSHOT
@@ -41,8 +35,7 @@ STEP, TERMINAL, LAST = range(3)
 _LONGEST_WANDER = 30  # actions for which a random one may be kept up
 _RETURNING_SHARE = 0.6  # of an explorer's episodes
 _PATIENCE = 50  # steps with no new place and no gain, after which an explorer starts again
-_STEPS_BETWEEN_LOOKS = 32  # at the clock
-_LATE_SHARE = 0.1  # of presses in a game of reflexes, that come a step late
+LATE_SHARE = 0.1  # of presses in a game of reflexes, that come a step late
 
 
 class Behaviour(NamedTuple):
@@ -69,23 +62,6 @@ class Rollout(NamedTuple):
         return cls(*map(np.concatenate, zip(*rollouts, strict=True)))
 
 
-class Task(NamedTuple):
-    """A request to play one episode, to score an agent."""
-
-    agent: Agent
-    seed: int
-    max_steps: int
-    is_needed: bool  # whether to play it even when the time is up
-    patience: float = math.inf  # steps with no gain in merit, after which it is cut off
-
-
-class Outcome(NamedTuple):
-    """The record of one scored episode followed by its merit, and its error if it failed."""
-
-    record: tuple[Any, ...]
-    error: str = ""
-
-
 class _Session:
     """An actor's training env, whose episode continues from one rollout to the next."""
 
@@ -99,8 +75,7 @@ class _Session:
         self._env.np_random = self._random = np.random.default_rng(seed)
         self._seen: np.ndarray | None = None
         self._archive, actions = Archive(), job.game.actions
-
-        self._late_share = _LATE_SHARE if actions.need_timing and not job.player.limits else 0.0
+        self._late_share = LATE_SHARE if actions.need_timing and not job.player.limits else 0.0
         self._has_places = actions.lead_far
 
     def close(self) -> None:
@@ -200,7 +175,7 @@ _sessions: list[_Session] = []  # none or one
 
 
 @functools.cache
-def _compile() -> None:
+def compile_network() -> None:
     """Compile the forward pass now, since compiling during a step would be mistaken for a hang."""
     smallest = Network((Layer("dense", np.zeros((1, 1), "f"), np.zeros(1, "f")),))
     with child.allowing(LOADING_SECONDS):
@@ -211,46 +186,13 @@ def collect(
     _: Simulator, job: Job, behaviour: Behaviour, seconds: float, seed: int
 ) -> Iterator[tuple[Rollout, Tally]]:
     """Play for about `seconds`, then yield once: the rollout, and its totals for the training log."""
-    _compile()
+    compile_network()
     if not _sessions:
         _sessions.append(_Session(job, seed))
     yield _sessions[0].play(behaviour, seconds), _sessions[0].tally.taken()
 
 
-def score(
-    simulator: Simulator, job: Job, tasks: Sequence[Task], seconds: float, longest: float
-) -> Iterator[Outcome | None]:
-    """Play each task's evaluation episode and yield its outcome, or None if `seconds` ran out first.
-
-    An episode that takes over `longest` seconds is cut off, as if it had reached the step limit.
-    """
-    _compile()
+def close_session() -> None:
+    """Close this process's training env, if it has one, before other episodes are played."""
     for session in _sessions:
         session.close()
-    deadline, simulators = time.perf_counter() + seconds, dict[Agent, Simulator]()
-    for agent, seed, max_steps, is_needed, patience in tasks:
-        if not is_needed and time.perf_counter() > deadline:
-            yield None
-            continue
-        try:
-            if agent not in simulators:
-                if agent.code:
-                    usercode.set_apart(agent.code.reference, agent.code.root)
-                simulators[agent] = Simulator(Setup(job.game, agent, max_steps))
-            with simulators[agent].episode(job.cell, seed) as episode:
-                _play_within(episode, longest, patience)
-                outcome = Outcome((episode.oriented_score, *episode.record()[1:], episode.merit))
-        except usercode.FAILURES as error:
-            outcome = Outcome((*failure_record(job.game, "error"), math.nan), general.explain(error))
-        yield outcome
-
-
-def _play_within(episode: Episode, seconds: float, patience: float) -> None:
-    """Play an episode until it ends, has taken `seconds`, or has gained no merit in `patience` steps."""
-    stop_at, merit, gained_at = time.perf_counter() + seconds, -math.inf, 0
-    for _ in episode.play():
-        if not episode.steps % _STEPS_BETWEEN_LOOKS and episode.score is not None:
-            if episode.merit > merit:
-                merit, gained_at = episode.merit, episode.steps
-            if time.perf_counter() > stop_at or episode.steps - gained_at > patience:
-                return

@@ -1,6 +1,5 @@
 """The pool of child processes, one for each core, that play the game while agents are trained."""
 
-import math
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from contextlib import closing
@@ -12,14 +11,15 @@ from balance import progress
 from balance.agents.agent import Agent, baseline
 from balance.errors import TRY_PLAINLY, RunError
 from balance.evaluation import general
-from balance.evaluation.setup import Setup, failure_record
+from balance.evaluation.setup import Setup
 from balance.evaluation.workers import LocalPool
 from balance.isolation import child
 from balance.training.copies import ALLOWED_FAILURES
 from balance.training.job import Job
 from balance.training.log import Tally
-from balance.training.race import actor
-from balance.training.race.actor import Behaviour, Rollout, Task
+from balance.training.race import actor, scoring
+from balance.training.race.actor import Behaviour, Rollout
+from balance.training.race.scoring import Task, Terms
 
 _ROLLOUT_SECONDS = 0.25
 _ALLOWED_LOSSES = ALLOWED_FAILURES // 4  # child processes that may hang or die; each costs seconds
@@ -34,7 +34,8 @@ class Actors(LocalPool):
     def __init__(self, job: Job, workers: int, longest_episode: float, seed: Sequence[int]) -> None:
         super().__init__(workers)
         self.job, self.tally, self.steps, self.last_error = job, Tally(job.recipe.weights), 0, ""
-        self._setup, self._longest = Setup(job.game, baseline("random"), 1), longest_episode
+        self._setup = Setup(job.game, baseline("random"), 1)
+        self.terms = Terms(job.game.max_steps, longest=longest_episode)
         self._random, self._allowance = np.random.default_rng(seed), float(_ALLOWED_LOSSES)
 
     def _in_child(self, function: Callable[..., Any], *arguments: Any) -> tuple[list[Any], child.Lost | None]:
@@ -79,10 +80,9 @@ class Actors(LocalPool):
         return Rollout.joined([rollout for rollout, _ in played]) if played else None
 
     def unplayed(self, count: int) -> np.ndarray:
-        """Return records for episodes that have not been played, with a field for `Episode.merit`."""
-        game = self.job.game
-        fields = [*game.episode_dtype.descr, ("merit", "f8")]
-        return np.array([(*failure_record(game, "error"), np.nan)] * count, fields)
+        """Return records for episodes that have not been played, with `scoring.EXTRA_FIELDS`."""
+        fields = [*self.job.game.episode_dtype.descr, *((name, "f8") for name in scoring.EXTRA_FIELDS)]
+        return np.array([scoring.failed(self.job)] * count, fields)
 
     def score(
         self,
@@ -90,17 +90,15 @@ class Actors(LocalPool):
         seeds: np.ndarray,
         seconds: float,
         fewest: int,
-        max_steps: int,
-        patience: float = math.inf,
-        longest: float = math.inf,
+        **changes: Any,
     ) -> list[np.ndarray]:
         """Evaluate each agent on the first `fewest` seeds, and on as many more as `seconds` allow.
 
         Returns an array for each agent, with an episode record for every seed. The score is NaN where the
-        episode failed or was not played. `patience` is a `Task`'s, and `longest` cuts episodes off sooner.
+        episode failed or was not played. `changes` replace some of the usual `terms`.
         """
         tasks = [
-            Task(agent, seed, max_steps, number < fewest, patience)
+            Task(agent, seed, number < fewest)
             for number, seed in enumerate(seeds.tolist())
             for agent in agents
         ]
@@ -108,10 +106,8 @@ class Actors(LocalPool):
         turn = np.arange(len(tasks)) + np.arange(len(tasks)) // len(agents) * (1 - len(agents))
         places = [np.flatnonzero(turn % self.workers == at) for at in range(self.workers)]
         shares = [[tasks[at] for at in own] for own in places]
-        futures = [
-            self.submit(self._in_child, actor.score, own, seconds, min(longest, self._longest))
-            for own in shares
-        ]
+        terms = self.terms._replace(**changes)
+        futures = [self.submit(self._in_child, scoring.score, own, seconds, terms) for own in shares]
         records = self.unplayed(len(tasks))
         for own, future in zip(places, futures, strict=True):
             for at, outcome in zip(own, self._finish(future), strict=False):

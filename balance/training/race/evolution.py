@@ -79,7 +79,7 @@ class Evolution(Learner):
         individuals = [self._search.ask() for _ in range(_POPULATION)]
         agents = [Agent("individual", "network", self._network_of(numbers)) for numbers in individuals]
         seeds = self._random.integers(TRAINING.start, TRAINING.stop, 1 + self._generation // _GENERATIONS)
-        played = actors.score(agents, seeds, seconds, 0, self._job.settings.max_steps)
+        played = actors.score(agents, seeds, seconds, 0, max_steps=self._job.settings.max_steps)
         played = [records[np.isfinite(records["score"])] for records in played]
         for score, steps in np.concatenate(played)[["score", "steps"]].tolist():
             actors.tally.add_steps(score, [score], steps)  # the score is the only reward

@@ -85,7 +85,7 @@ def _ranked(actors: Actors, finalists: list[Finalist], seeds: np.ndarray, second
 
     A finalist that samples its actions is handicapped by one standard error.
     """
-    played = actors.score([each.agent for each in finalists], seeds, seconds, 2, actors.job.game.max_steps)
+    played = actors.score([each.agent for each in finalists], seeds, seconds, 2)
     pairs = zip(finalists, played, strict=True)
     finalists = [each._replace(records=np.append(each.records, new)) for each, new in pairs]
 

@@ -20,7 +20,7 @@ from balance.evaluation.baselines import mean_score, scores_of
 from balance.seeds import validation_seeds
 from balance.training import candidates, inputs, log, saving, stopping
 from balance.training.job import CHECKPOINT, PANEL, Job, Report
-from balance.training.race import checkpoint, finals, standings
+from balance.training.race import aiming, audits, checkpoint, finals, standings
 from balance.training.race.actors import Actors
 from balance.training.race.dqn import Dqn
 from balance.training.race.evolution import Evolution
@@ -32,6 +32,7 @@ from balance.training.race.standings import Entry, by_merit
 _LEARNERS: dict[str, Callable[..., Learner]] = {"dqn": Dqn, "ppo": Ppo, "cmaes": Evolution}
 # Shares of the time limit:
 _BASELINES, _FINALS, _SPARE = 0.02, 0.08, 0.03  # for trivial play, for the finals, and in reserve
+_AUDIT = 0.01  # for finding out whether the winner sees what ends its games
 _ROUND, _LONGEST_TURN, _LONGEST_EPISODE = 0.1, 0.05, 0.02
 _BEFORE_EXPLORERS = 0.1  # after which exploring candidates join, if none beats trivial play
 _FOR_A_PANEL = 0.1  # the longest wait for more candidates to master the game
@@ -59,6 +60,7 @@ def train(job: Job, report: Report, workers: int, started_at: float) -> None:
         stopped = race.run()
         finalists = race.play_finals()
         timed = race.outcome(stopped, finalists[0])
+        finalists = race.aimed(finalists)
         inputs.write(job.folder, inputs.so_far(job.game, job.recipe))
     _save(job, finalists, timed, actors.steps, race.seconds, race.steps_a_second / actors.workers)
     (job.folder / CHECKPOINT).unlink(missing_ok=True)
@@ -76,7 +78,9 @@ class _Race:
         self._rival, self._trivial, steps_a_second, episodes_a_second = self._measure_trivial_play()
         self._floor, self.steps_a_second = mean_score(by_merit(self._trivial)), steps_a_second
         saving_seconds = min(_TRACE_STEPS * actors.workers / steps_a_second, job.seconds / 20)
-        self._training_seconds = (1 - _FINALS - _SPARE) * job.seconds - saving_seconds
+        self._deadline = (1 - _SPARE) * job.seconds - saving_seconds
+        self._aiming_seconds = aiming.seconds_for(job, steps_a_second)
+        self._training_seconds = self._deadline - _FINALS * job.seconds - self._aiming_seconds
         suited = candidates.suited(job.game, job.methods, job.keeps_recipe)
         if episodes_a_second * job.seconds < _EPISODES_FOR_EVOLUTION:
             suited = [candidate for candidate in suited if candidate.method != "cmaes"]
@@ -94,31 +98,29 @@ class _Race:
     def _score(self, agent: Agent, seconds: float, patience: float = math.inf) -> np.ndarray:
         """Return the agent's episode records on as many validation seeds as `seconds` allow."""
         seeds = validation_seeds(_CHECK_EPISODES)
-        return self._actors.score(
-            [agent], seeds, seconds, self._actors.workers, self._game.max_steps, patience
-        )[0]
+        return self._actors.score([agent], seeds, seconds, self._actors.workers, patience=patience)[0]
 
     def _measure_trivial_play(self) -> tuple[Agent, np.ndarray, float, float]:
         """Evaluate random and constant-action agents, and measure how fast the game runs.
 
         Returns the best agent, its episode records, the steps per second and the episodes per second.
         """
-        actors, cap, seconds = self._actors, self._game.max_steps, _BASELINES * self._job.seconds / 2
+        actors, seconds = self._actors, _BASELINES * self._job.seconds / 2
         rivals = baselines.trivial_agents(self._game)
         # One step each starts the actors' processes, which must not count as play.
-        actors.score(rivals[:1], validation_seeds(actors.workers), 0, actors.workers, 1)
+        actors.score(rivals[:1], validation_seeds(actors.workers), 0, actors.workers, max_steps=1)
         began = time.monotonic()
-        longest = 2 * seconds * actors.workers / len(rivals)
-        played = actors.score(rivals, validation_seeds(40), seconds, 1, cap, longest=max(longest, 0.5))
+        longest = np.clip(2 * seconds * actors.workers / len(rivals), 0.5, actors.terms.longest)
+        played = actors.score(rivals, validation_seeds(40), seconds, 1, longest=longest)
         took, every = time.monotonic() - began, np.concatenate(played)
         rivals = [rivals[at] for at in np.argsort([-mean_score(each) for each in played], kind="stable")[:2]]
-        played = actors.score(rivals, validation_seeds(_CHECK_EPISODES), seconds, 2, cap)
+        played = actors.score(rivals, validation_seeds(_CHECK_EPISODES), seconds, 2)
         rival, records = max(zip(rivals, played, strict=True), key=lambda pair: mean_score(pair[1]))
         if not math.isfinite(mean_score(records)):
             raise RunError(f"{self._game.name} keeps failing in training: {actors.last_error}. {TRY_PLAINLY}")
         if len(unplayed := np.flatnonzero(np.isnan(records["score"][:_TRIVIAL_EPISODES]))):
             seeds = validation_seeds(_TRIVIAL_EPISODES)[unplayed]
-            records[unplayed] = actors.score([rival], seeds, 0, len(seeds), cap)[0]
+            records[unplayed] = actors.score([rival], seeds, 0, len(seeds))[0]
         return rival, records, max(every["steps"].sum(), 1) / took, len(scores_of(every)) / took
 
     def run(self) -> folder.Stop:
@@ -176,9 +178,11 @@ class _Race:
         learner.train(actors, seconds, max(1 - began / self._training_seconds, 0.0))
         entry.seconds += self.seconds - began
         agent, began = Agent(name, "network", learner.network()), self.seconds
-        records = self._score(
-            agent, _CHECK_SHARE * seconds, _PATIENCE if self._game.actions.lead_far else math.inf
-        )
+        patience = _PATIENCE if self._game.actions.lead_far else math.inf
+        records = self._score(agent, _CHECK_SHARE * seconds, patience)
+        if self._game.actions.need_timing and not actors.terms.presses_late and audits.is_one_game(records):
+            actors.terms = actors.terms._replace(presses_late=True)  # or a remembered path would do
+            records = self._score(agent, _CHECK_SHARE * seconds, patience)
         self._paces[name] = (self.seconds - began) / max(count := len(scores_of(records)), 1)
         if count < stopping.EPISODES_TO_MASTER and stopping.is_flawless(self._game, records, self._trivial):
             until = min(self.seconds + _LONGEST_TURN * self._job.seconds, deadline)
@@ -203,7 +207,7 @@ class _Race:
             if not len(some := np.flatnonzero(np.isnan(records["score"][: stopping.EPISODES_TO_MASTER]))):
                 break
             some = some[: 2 * self._actors.workers]
-            records[some] = self._actors.score([agent], seeds[some], 0, len(some), game.max_steps)[0]
+            records[some] = self._actors.score([agent], seeds[some], 0, len(some))[0]
             if np.isnan(records["score"][some]).any():
                 break
         return records
@@ -224,6 +228,19 @@ class _Race:
         pace = max(self._paces.values(), default=0.0) or seconds
         return finals.play(self._actors, self._entries, latest, self._floor, seconds, pace)
 
+    def aimed(self, finalists: list[finals.Finalist]) -> list[finals.Finalist]:
+        """Return the finalists with the aim that each finds by practising under a person's limits."""
+        if not (seconds := self._aiming_seconds):
+            return finalists
+        done: list[finals.Finalist] = []
+        for finalist in finalists:
+            if not done or self.seconds + seconds < self._deadline:
+                aim = aiming.best_aim(self._actors, finalist.agent, seconds)
+                done.append(finalist._replace(agent=replace(finalist.agent, aim=aim)))
+            elif not any(done[0].agent.aim):  # otherwise this one would lower a panel's scores
+                done.append(finalist)
+        return done
+
     def outcome(self, stopped: folder.Stop, winner: finals.Finalist) -> folder.Timed:
         """Return a summary for agent.json: why training stopped, and how the winner compares to baselines."""
         game, scores, trivial = self._game, scores_of(winner.records), scores_of(self._trivial)
@@ -241,6 +258,8 @@ class _Race:
             assessment=stopping.assess(game, scores, baselines.label(self._rival), trivial, bot),
             is_proven=superiority.is_sure_unpaired(scores, trivial),
             is_final=retest_steps * self._actors.workers / self.steps_a_second > _LONGEST_RETEST_SECONDS,
+            is_one_path=audits.is_one_path(self._actors, winner, self._floor),
+            losses_seen=audits.losses_seen(self._actors, winner, _AUDIT * self._job.seconds),
             candidates={entry.candidate.name: entry.best_score for entry in checked},
         )
 
@@ -267,6 +286,7 @@ def _save(
             best_step=step,
             validation_score=finalist.score,
             sampled=agent.sampled,
+            offsets=agent.aim,
             timed=timed.model_copy(update={"method": agent.name}),
         )
         path = job.folder / PANEL / f"{number + 1}-{entry.candidate.method}" if number else job.folder
