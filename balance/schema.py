@@ -100,6 +100,7 @@ class Actions:
     futile: tuple[int, ...] = ()  # for each action, the observed number that is 1 while it is of no use
     need_timing: bool = False  # whether training should press late at times, or it may learn one path
     lead_far: bool = False  # whether they move a player through a level, which training may then explore
+    are_recorded: bool = False  # whether the seed `seeds.RECORDED` gives a game that the designer played
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

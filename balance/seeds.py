@@ -13,6 +13,7 @@ from balance.errors import InputError
 MAX_EPISODES = 1_000_000
 MAX_SEED = 2**31 - 1
 TRAINING = range(2**31, 2**31 + 2**30)
+RECORDED = 2**32 - 1  # stands for the designer's recorded game, in training
 OPPONENT = 2**48  # added to an episode's seed for all that the second player draws, and again for a third
 _VALIDATION_START = TRAINING.stop
 

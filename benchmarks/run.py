@@ -27,6 +27,7 @@ PARTS = {
     "search": True,
     "flappy_training": True,
     "training": False,
+    "reflexes": False,
     "panel": False,
     "workers": False,
     "startup": False,

@@ -175,6 +175,10 @@ class Episode:
         """Return where in the game the player is, as `places` numbers it."""
         return NOWHERE
 
+    def recorded_action(self) -> int | None:
+        """Return the action that keeps to the designer's recorded game; None if this episode is not on it."""
+        return None
+
     def _score_in_info(self, last: float | None) -> float | None:
         """Return the score in this step's `info`, or the previous score `last` if `info` has none."""
         info, key = self.info, self._info_key

@@ -82,12 +82,12 @@ class Recording(_Stored):
         """Return the settings of a run that `inputs` replays. Set its `draws` if the game reads pixels."""
         return Launch(self.seed, folder=self.folder)
 
-    def inputs(self, run: Run) -> Iterator[Input]:
-        """Yield the input of each frame, to step a fresh run with. It stops early if the program ends."""
+    def inputs(self, run: Run | None = None) -> Iterator[Input]:
+        """Yield the input of each frame, to step a fresh run with. It stops early if that `run` ends."""
         changes = {change.frame: change for change in self.changes}
         held, pointer = frozenset[str](), FIRST_POINTER
         for number in range(self.frames):
-            if run.frame.is_finished:
+            if run and run.frame.is_finished:
                 return
             before = pointer
             if change := changes.get(number):

@@ -315,7 +315,7 @@ def _path(request: Request) -> str | None:
 
 def _not_calibrated(game: Game, players: list[Player], agents: list[Agent], changed: bool) -> list[Caveat]:
     """Return warnings on players not fitted to real people, grouping those with the same reason."""
-    if game.is_turn_based and not any(limits.is_limited(who.limits) or who.population for who in players):
+    if game.is_turn_based and not any(limits.is_limited(who.limits) or who.calibration for who in players):
         names = [player.name for player in players if player.limits]
         return [Caveat("skill_not_fitted", players=names)] if names else []
     caveats: dict[object, Caveat] = {}

@@ -24,25 +24,27 @@ _MISSED_SECONDS = 1.0
 _LAG, _JITTER, _LAPSE, _NOISE, _FORECAST, _MISS = range(rng.PLAYER, rng.PLAYER + 6)
 
 _LIMITS = "reaction", "jitter", "spacing", "lapse_rate", "lapse", "noise", "decision", "miss_rate"
-LIMITS_DTYPE = np.dtype([*((name, "f8") for name in _LIMITS), ("controls", "i8"), ("attempt", "i8")])
+LIMITS_DTYPE = np.dtype(
+    [*((name, "f8") for name in _LIMITS), ("controls", "i8"), ("attempt", "i8"), ("frames", "i8")]
+)
 DTYPE = np.dtype(
     [
         *LIMITS_DTYPE.descr,
         *((name, "i8") for name in ("seed", "planned", "played", "lag", "next_look", "lapses")),
         *((name, "f8") for name in ("clock", "lapse_from", "last_press", "press_before")),
         *((name, "f8") for name in ("last_change", "drift", "lag_share", "decided_at")),
-        *((name, "i8") for name in ("intent", "held", "first", "count")),
+        *((name, "i8") for name in ("intent", "held", "first", "count", "frames_late")),
         ("due", "i8", (RING,)),  # the step that a press is meant for
-        ("lands", "i8", (RING,)),  # and the one that it falls on
+        ("lands", "i8", (RING,)),  # and the frame that it falls on
         ("action", "i8", (RING,)),
     ]
 )
 
 
-def pack(cells: Sequence[Values], controls: str) -> np.ndarray:
+def pack(cells: Sequence[Values], controls: str, frames: int = 1) -> np.ndarray:
     """Return a structured array of reflex limits, with one record for each dict in `cells`.
 
-    Times are converted to seconds.
+    Times are converted to seconds. A press may land on any of the `frames` of a step.
     """
     rows = []
     for cell in cells:
@@ -50,7 +52,7 @@ def pack(cells: Sequence[Values], controls: str) -> np.ndarray:
         spacing = 0.0 if rate >= limits.UNLIMITED_RATE else 1 / rate
         seconds = (reaction / 1000, jitter / 1000, spacing, lapses / 60, lapse / 1000, noise / 1000)
         decision, miss_rate = limits.of_thinking(cell).values()
-        others = decision / 1000, miss_rate, CONTROLS.index(controls), cell.get(limits.ATTEMPT, 0)
+        others = decision / 1000, miss_rate, CONTROLS.index(controls), cell.get(limits.ATTEMPT, 0), frames
         rows.append((*seconds, *others))
     return np.array(rows, LIMITS_DTYPE)
 
@@ -61,6 +63,7 @@ def begin(m: Record, limit: Record, seed: int) -> None:
     m.reaction, m.jitter, m.spacing = limit.reaction, limit.jitter, limit.spacing
     m.lapse_rate, m.lapse, m.noise, m.controls = limit.lapse_rate, limit.lapse, limit.noise, limit.controls
     m.decision, m.miss_rate, m.decided_at = limit.decision, limit.miss_rate, math.inf
+    m.frames, m.frames_late = limit.frames, 0
     m.seed = seed + (limit.attempt << 32)
     m.planned = m.played = m.lag = m.next_look = m.lapses = m.first = m.count = 0
     m.clock = m.drift = 0.0
@@ -88,7 +91,8 @@ def glance(m: Record, step_seconds: float) -> float:
     The error is how far moving things are misplaced, measured in steps of their travel.
     """
     # Rounded up in some episodes and down in the rest, so that scores follow the reaction time smoothly.
-    m.lag = int(m.reaction / step_seconds + m.lag_share)
+    # A step of several frames has already delayed the sight of anything new, by half of the later ones.
+    m.lag = int(max(m.reaction / step_seconds - (1 - 1 / m.frames) / 2, 0.0) + m.lag_share)
     m.next_look = m.planned + max((m.lag + 1) // _LOOKS_PER_REACTION, 1)
     return rng.normal(m.seed, _NOISE, m.planned) * m.noise / step_seconds if m.noise else 0.0
 
@@ -162,9 +166,11 @@ def _press(m: Record, action: int, step_seconds: float, starts_game: bool) -> No
         kept = math.exp((m.last_change - m.clock) / _JITTER_MEMORY)
         m.drift = kept * m.drift + math.sqrt(1 - kept**2) * rng.normal(m.seed, _JITTER, m.count)
         m.last_change = m.clock
-        late = round(m.drift * m.jitter / step_seconds)
+        # Deciding only once in several frames is itself an error of timing, and counts towards the jitter.
+        variance = (m.jitter / step_seconds) ** 2 - (1 - 1 / m.frames**2) / 12
+        late = round(m.drift * math.sqrt(max(variance, 0.0)) * m.frames)
     at = m.count % RING
-    m.due[at], m.lands[at], m.action[at] = m.planned, m.planned + late, action
+    m.due[at], m.lands[at], m.action[at] = m.planned, m.planned * m.frames + late, action
     m.count += 1
 
 
@@ -177,8 +183,10 @@ def move_is_due(m: Record) -> bool:
 @inlined
 def move(m: Record) -> int:
     """Return the action that reaches the game next. Key presses keep their order, and last a step or more."""
-    if m.first < m.count and m.lands[m.first % RING] <= m.played:
+    m.frames_late = 0
+    if m.first < m.count and m.lands[m.first % RING] < (m.played + 1) * m.frames:
         m.held = m.action[m.first % RING]
+        m.frames_late = max(m.lands[m.first % RING] - m.played * m.frames, 0)
         m.first += 1
     elif m.controls == TAP:
         m.held = IDLE
@@ -189,12 +197,13 @@ def move(m: Record) -> int:
 class MotorModel:
     """Delays and mistimes one episode's actions as a person would, for callers in plain Python."""
 
-    def __init__(self, cell: Values, controls: str, seed: int) -> None:
+    def __init__(self, cell: Values, controls: str, seed: int, frames: int = 1) -> None:
         # Numba is slow to work out the type of a record array on every call, so it travels as bytes.
         self._bytes = np.zeros(DTYPE.itemsize, np.uint8)
         self._record = self._bytes.view(DTYPE)[0]
-        _begin(self._bytes, pack([cell], controls).view(np.uint8), seed)
+        _begin(self._bytes, pack([cell], controls, frames).view(np.uint8), seed)
         self.glance_is_due, self.move_is_due, self.held = True, False, NOTHING_YET
+        self.frames_late = 0  # of the latest move, for which the one before is still held
 
     def glance(self, step_seconds: float) -> tuple[float, np.ndarray]:
         """Have the player look at the game. Returns their perception error, and their queued actions.
@@ -211,7 +220,7 @@ class MotorModel:
 
     def move(self) -> int:
         """Return the action for the game's next step."""
-        self.held, self.move_is_due = _move(self._bytes)
+        self.held, self.move_is_due, self.frames_late = _move(self._bytes)
         return self.held
 
 
@@ -237,6 +246,6 @@ def _decide(memory: np.ndarray, chosen: int, step_seconds: float) -> tuple[int, 
 
 
 @kernel
-def _move(memory: np.ndarray) -> tuple[int, bool]:
+def _move(memory: np.ndarray) -> tuple[int, bool, int]:
     m = memory.view(DTYPE)[0]
-    return move(m), move_is_due(m)
+    return move(m), move_is_due(m), m.frames_late

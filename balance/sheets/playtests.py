@@ -23,7 +23,8 @@ def read_sheet(path: Path) -> Sheet:
     sheet = sheets.read_under(path, lambda cells: len(cells) > 1 and "score" in map(column_name, cells))
     if sheet is None:
         raise InputError(
-            f"{path} has no header with a 'score' column. Give it one, and a column per parameter. "
+            f"{path} has no header with a 'score' column and at least one other. Give it one, with a column "
+            "per parameter or for the 'tester'. "
             "To calibrate on pass rates, give it 'attempts' and 'wins', or a 'status' of start, fail or "
             "complete."
         )

@@ -1,5 +1,6 @@
-"""The `calibrate` command: fitting a simulated player's reflexes to real people's scores or wins."""
+"""The `calibrate` command: fitting a simulated player's limits to real people's scores or wins."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -13,9 +14,10 @@ from balance.caveats import Caveat
 from balance.caveats.wording import sentences, warn
 from balance.errors import InputError, RunError, pick
 from balance.isolation import child
+from balance.params import Param
 from balance.planning.fresh_seeds import FreshSeeds
-from balance.planning.plan import Scenario, open_scenario, prepare
-from balance.players import limits
+from balance.planning.plan import Plan, Scenario, open_scenario, prepare
+from balance.players import limits, player, skill
 from balance.sheets import Sheet, attempts, headings, playtests, workbooks
 from balance.sheets.settings import PRESET_COLUMNS, Settings
 from balance.sheets.text import tester_key
@@ -27,6 +29,7 @@ from balance.studies.population.levels import sheet_parameters
 
 _MAX_CELLS = 200
 _MIN_GAMES = 5
+_SECONDS = 180.0  # of simulation in a fit to scores; a slow game plays fewer episodes to keep to it
 _FEWEST_TESTERS = 3  # at a value, for their spread to show how far their mean may be off
 _NARROW = 0.4  # as a share of the prior's interval; a wider one owes more to the prior than to the playtest
 
@@ -92,20 +95,32 @@ def _fit_to_scores(scenario: Scenario, request: CalibrateRequest, path: Path) ->
     if request.level_file or request.episodes:
         playtests.read_sheet(paths[0])
         raise InputError("--level-file and --episodes are for a fit to wins. Add --win-score, or drop them.")
-    scenario.game.require_timed()
+    game = scenario.game
+    if not game.is_turn_based:
+        game.require_timed()
     table, caveats = _read(scenario, paths, request.tester)
     cells = [scenario.cell(cell) for cell in table["cell"]]
     axes = {name: sorted({cell[name] for cell in cells}) for name in table["cell"][0]}
-    plan = prepare(scenario, axes, adds_limits=True)
+    plan = prepare(scenario, axes, adds_limits=not game.is_turn_based)
     fresh_seeds = FreshSeeds(plan)
 
+    def seated(candidate: dict[str, float]) -> dict[str, float]:
+        """With no opponent named, people played each other, so every seat has their limits."""
+        if game.is_turn_based and scenario.request.opponent is None:
+            return skill.for_all_seats(game, player.short_names(candidate))
+        return candidate
+
     def play(pairs: Sequence[tuple[dict[str, float], int]], episodes: int) -> np.ndarray:
-        records = fresh_seeds.play([{**cells[cell], **candidate} for candidate, cell in pairs], episodes)
+        records = fresh_seeds.play(
+            [{**cells[cell], **seated(candidate)} for candidate, cell in pairs], episodes
+        )
         return plan.scored(records)["score"]
 
     with plan.warn_and_evaluate():
         warn(*caveats)
-        fit = fitting.fit(play, table["mean"].to_numpy(), table["worth"].to_numpy(), request.seed)
+        observed, games = table["mean"].to_numpy(), table["worth"].to_numpy()
+        seconds = math.inf if game.is_fast else _SECONDS
+        fit = fitting.fit(play, observed, games, request.seed, _limits_to_fit(plan), seconds)
     if not fit.informed and fit.fits:
         raise RunError(
             "This playtest says nothing of the players: at its values, any limits give about the same "
@@ -132,6 +147,13 @@ def _fit_to_scores(scenario: Scenario, request: CalibrateRequest, path: Path) ->
         left_out_error=round(float(errors.abs().mean()), 3) if errors.notna().any() else None,
         caveats=caveats,
     )
+
+
+def _limits_to_fit(plan: Plan) -> Sequence[Param]:
+    if not plan.game.is_turn_based:
+        return limits.LIMITS
+    budget, slip_rate = skill.PARAMS[:2]
+    return (budget, slip_rate) if plan.setup.agent.copies_game else (slip_rate,)
 
 
 def _read(scenario: Scenario, paths: list[Path], tester: str | None) -> tuple[pd.DataFrame, list[Caveat]]:

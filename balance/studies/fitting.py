@@ -1,10 +1,12 @@
-"""Fitting a simulated player's six human limits, such as reaction time, to people's mean scores.
+"""Fitting a simulated player's human limits, such as reaction time or slips, to people's mean scores.
 
 A few means cannot fix six limits, so the fit is Bayesian: the posterior mode, under a wide prior round the
 built-in players. Candidate players are simulated in rounds that close in on the data, and the optimiser works
 on a smooth surrogate fitted to their scores.
 """
 
+import math
+import time
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -12,14 +14,26 @@ import numpy as np
 from scipy import integrate, interpolate, optimize, stats
 
 from balance.errors import RunError
+from balance.params import Param
 from balance.players import limits, player
 
 # The spread of each limit's logarithm, apart from the skill that moves all of them together. The spread
 # of jitter is wide, since testers are often sharper than any preset.
-_LIMIT_SPREAD = np.array([0.3, 0.6, 0.3, 0.8, 0.3, 0.6])
+_SPREADS = {
+    "reaction_ms": 0.3,
+    "jitter_ms": 0.6,
+    "inputs_per_second": 0.3,
+    "lapses_per_minute": 0.8,
+    "lapse_ms": 0.3,
+    "noise_ms": 0.6,
+    "search_budget": 0.8,
+    "slip_rate": 0.7,
+}
 _FURTHEST = 4.5  # standard deviations of the prior
 _ROUNDS = ((32, 6), (32, 10), (24, 24), (1, 300), (1, 300))  # candidates, and episodes of each in each cell
 _CHECK_EPISODES = 300
+_WORK = sum(count * episodes for count, episodes in _ROUNDS) + 2 * _CHECK_EPISODES  # episodes in each cell
+_FEWEST_EPISODES, _FEWEST_TO_CHECK = 2, 12  # of each candidate in each cell, however slow the game
 _USUAL_CELLS = 4  # more cells share the same work
 _FOLDS = 5
 _BENDS, _BEND_LENGTH = 0.4, 2.5  # of the surface: its departure from a plane, and over what distance
@@ -45,16 +59,22 @@ class Fit(NamedTuple):
 class _Prior:
     """A log-normal prior over a player's limits, such as reaction time, in standard normal coordinates."""
 
-    def __init__(self) -> None:
-        presets = [limits.of_player(player.load(name).limits) for name in player.PRESETS[1:]]
-        expert, self._centre, novice = np.log([list(preset.values()) for preset in presets])
-        skill = 0.6 * (novice - expert)
-        self.cholesky = np.linalg.cholesky(np.outer(skill, skill) + np.diag(_LIMIT_SPREAD**2))
+    def __init__(self, params: Sequence[Param]) -> None:
+        self._params, names = params, [param.name.removeprefix(limits.PREFIX) for param in params]
+        presets = [
+            {**player.short_names(each.limits), **each.skill} for each in map(player.load, player.PRESETS[1:])
+        ]
+        expert, self._centre, novice = np.log([[preset[name] for name in names] for preset in presets])
+        skill, spreads = 0.6 * (novice - expert), np.array([_SPREADS[name] for name in names])
+        self.cholesky = np.linalg.cholesky(np.outer(skill, skill) + np.diag(spreads**2))
 
     def limits(self, point: np.ndarray, shift: np.ndarray | float = 0.0) -> dict[str, float]:
         values = np.exp(self._centre + self.cholesky @ point + shift)
-        clipped = np.clip(values, *np.transpose([(limit.low, limit.high) for limit in limits.LIMITS]))
-        return {limit.name: float(f"{clipped[at]:.3g}") for at, limit in enumerate(limits.LIMITS)}
+        clipped = np.clip(values, *np.transpose([(limit.low, limit.high) for limit in self._params]))
+        return {
+            limit.name: round(value) if limit.default is None else float(f"{value:.3g}")  # a budget is whole
+            for limit, value in zip(self._params, clipped.tolist(), strict=True)
+        }
 
 
 class _Scale:
@@ -101,7 +121,7 @@ class _Scale:
 class _Surfaces:
     """Surrogates that predict mean score from a player's limits: one for each game setting playtested."""
 
-    def __init__(self, tried: _Tried, observed: np.ndarray, games: np.ndarray) -> None:
+    def __init__(self, tried: _Tried, observed: np.ndarray, games: np.ndarray, checks: int) -> None:
         points = np.array([point for point, _ in tried])
         masked = [np.ma.masked_invalid(scores) for _, scores in tried]
         counts = np.array([scores.count(axis=1) for scores in masked])
@@ -109,7 +129,7 @@ class _Surfaces:
         variances = np.array([scores.var(axis=1, ddof=1).filled(0) for scores in masked])
         self.scale = _Scale(means.ravel(), variances.ravel(), observed)
         self._residuals = [self.scale.deviance_residual(mean) for mean in observed]
-        self._weights = (1 / games + 1 / _CHECK_EPISODES) ** -0.5  # the surface has sampling error too
+        self._weights = (1 / games + 1 / checks) ** -0.5  # the surface has sampling error too
         self._surfaces = [self._surface(points, *cell) for cell in zip(means.T, counts.T, strict=True)]
 
     def _surface(self, points: np.ndarray, means: np.ndarray, counts: np.ndarray) -> Callable:
@@ -139,20 +159,47 @@ class _Surfaces:
         return best.x, np.linalg.inv(best.jac.T @ best.jac)
 
 
-def fit(play: Play, observed: np.ndarray, games: np.ndarray, seed: int) -> Fit:
+class _Effort:
+    """Cuts the numbers of episodes, in a slow game, to what the time allows at the pace so far."""
+
+    def __init__(self, seconds: float, cells: int) -> None:
+        self._began, self._seconds = time.monotonic(), seconds
+        self._share = min(_USUAL_CELLS / cells, 1) if math.isinf(seconds) else 0.0
+        self._most, self._played, self._left = min(_USUAL_CELLS / cells, 1), 0, _WORK
+
+    def episodes(self, candidates: int, usual: int) -> int:
+        """Return how many episodes each candidate is to play in each cell, and count them as played."""
+        if self._played:
+            took = time.monotonic() - self._began
+            self._share = min((self._seconds - took) / (took / self._played * self._left), self._most)
+        fewest = _FEWEST_TO_CHECK if usual == _CHECK_EPISODES else _FEWEST_EPISODES
+        episodes = max(round(usual * self._share), fewest)
+        self._played, self._left = self._played + candidates * episodes, self._left - candidates * usual
+        return episodes
+
+
+def fit(
+    play: Play,
+    observed: np.ndarray,
+    games: np.ndarray,
+    seed: int,
+    params: Sequence[Param] = limits.LIMITS,
+    seconds: float = math.inf,
+) -> Fit:
     """Fit a simulated player's limits, such as reaction time, so that its mean scores match people's.
 
     `observed` has people's mean score at each game setting, and `games` the effective sample size of each
-    mean. `play` simulates candidate players.
+    mean. `play` simulates candidate players, for about `seconds` at the most. `params` are the limits to fit.
     """
-    prior, cells, size = _Prior(), range(len(observed)), len(limits.LIMITS)
+    prior, cells, size = _Prior(params), range(len(observed)), len(params)
+    effort = _Effort(seconds, len(cells))
     normals = iter(stats.norm.ppf(stats.qmc.Sobol(size, rng=seed).random(128).clip(0.005, 0.995)))
     point, covariance = np.zeros(size), np.eye(size)
     tried: _Tried = []
 
     def scores_of(pairs: list[tuple[dict[str, float], int]], episodes: int) -> np.ndarray:
         """Play (limits, game setting) pairs, and return scores shaped (candidate, setting, episode)."""
-        episodes = max(round(episodes * min(_USUAL_CELLS / len(cells), 1)), 3)
+        episodes = effort.episodes(len(pairs) // len(cells), episodes)
         scores = play(pairs, episodes).reshape(-1, len(cells), episodes)
         if (~np.isfinite(scores)).mean(axis=(0, 2)).max() > 0.5:
             raise RunError("Most episodes gave no score at one of the playtest's values. A sweep shows why.")
@@ -165,10 +212,14 @@ def fit(play: Play, observed: np.ndarray, games: np.ndarray, seed: int) -> Fit:
         points = [np.clip(point + reach @ next(normals), -_FURTHEST, _FURTHEST) for _ in range(count)]
         scores = scores_of([(prior.limits(near), cell) for near in points for cell in cells], episodes)
         tried += zip(points, scores, strict=True)
-        surfaces = _Surfaces(tried, observed, games)
+        # The surface is about as sure as the mean of one check, or less where time cut the episodes short.
+        played = sum(each.shape[1] for _, each in tried)
+        sureness = _CHECK_EPISODES if math.isinf(seconds) else min(played // 4, _CHECK_EPISODES)
+        surfaces = _Surfaces(tried, observed, games, sureness)
         point, covariance = surfaces.likeliest(point, cells)
 
-    means = np.nanmean(scores_of([(prior.limits(point), cell) for cell in cells], _CHECK_EPISODES)[0], axis=1)
+    checked = scores_of([(prior.limits(point), cell) for cell in cells], _CHECK_EPISODES)[0]
+    means = np.nanmean(checked, axis=1)
     left_out = np.full(len(cells), np.nan)
     if len(cells) > 1:
         folds = [[cell for cell in cells if cell % _FOLDS != fold] for fold in range(min(_FOLDS, len(cells)))]
@@ -179,7 +230,7 @@ def fit(play: Play, observed: np.ndarray, games: np.ndarray, seed: int) -> Fit:
     lows, highs = (prior.limits(point, z * spread) for z in stats.norm.interval(0.95))
     misses = surfaces.misses(surfaces.scale.level(means).tolist(), cells)
     # These means have their own sampling error, beside that of the playtest and of the surface.
-    misses *= np.sqrt((1 / games + 1 / _CHECK_EPISODES) / (1 / games + 2 / _CHECK_EPISODES))
+    misses *= np.sqrt((1 / games + 1 / sureness) / (1 / games + 1 / sureness + 1 / checked.shape[1]))
     return Fit(
         limits=prior.limits(point),
         intervals={name: (lows[name], highs[name]) for name in lows},

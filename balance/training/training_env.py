@@ -125,6 +125,10 @@ class TrainingEnv(gymnasium.Env[Any, Any]):
         """Return where in the game the player is; see `game.places`."""
         return self._episode.place() if hasattr(self, "_episode") else NOWHERE
 
+    def recorded_action(self) -> int | None:
+        """Return the action that keeps to the designer's recorded game; None if this episode is not on it."""
+        return self._episode.recorded_action() if hasattr(self, "_episode") else None
+
     def action_masks(self) -> np.ndarray:
         """Return the mask of legal actions, for MaskablePPO."""
         if self._legal is None or self._forecaster:  # what is chosen now is played later

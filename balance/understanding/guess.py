@@ -85,6 +85,7 @@ def _guesses(trials: Trials, proposal: Proposal, recorded: Recorded | None) -> G
         has_no_frame_rate=first.unlimited_share > _UNLIMITED_SHARE and len(first.frames) > _UNLIMITED_FRAMES,
         recorded={key: value for key, value in facts.items() if recorded and key not in asked},
         recorded_game=result_of(trials, recorded) if recorded else None,
+        recorded_from=len(recorded.trial.lead_in) if recorded else None,
     )
 
 

@@ -1,7 +1,8 @@
 """Learning from a person's recorded game: where play began, the presses that led there, and its result."""
 
 import itertools
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from balance.hosts import keys
@@ -124,30 +125,39 @@ def _start(trials: Trials, node: Node, steps: list[str]) -> tuple[str, ...]:
     return tuple(steps[:_LONGEST_START])
 
 
-class _Replaying(Session):
-    """A `Session` that plays a person's recorded input in every frame, even while gameplay is halted."""
+class Replaying(Session):
+    """A `Session` that plays a person's recorded input in every frame, even while gameplay is halted.
 
-    def __init__(self, run: Run, rules: Rules, inputs: list[Input]) -> None:
+    It takes other input once `is_following` is unset. Launch it with no `pause_before`: a pause would put the
+    input out of step.
+    """
+
+    def __init__(self, run: Run, rules: Rules, lead_in: Sequence[Input], inputs: Sequence[Input]) -> None:
         super().__init__(run, rules)
-        self._inputs, self.frames = inputs, 0
+        self._lead_in, self.to_come, self.is_following = lead_in, deque(inputs), True
+        self.last_held = lead_in[-1].held if lead_in else frozenset()
+
+    def start(self) -> None:
+        for held in self._lead_in:
+            self.run.step(held)
+        self.take_over()
 
     def advance(self, held: Input) -> None:
-        super().advance(self._inputs[self.frames] if self.frames < len(self._inputs) else NO_INPUT)
-        self.frames += 1
+        if self.is_following:
+            held = self.to_come.popleft() if self.to_come else NO_INPUT
+        self.last_held = held.held
+        super().advance(held)
 
 
 def result_of(trials: Trials, recorded: Recorded) -> tuple[float, float, bool] | None:
     """Return a recorded game's score, its seconds and whether it was won; None if it was left unfinished."""
 
     def play(run: Run, trial: Trial) -> None:
-        for held in recorded.trial.lead_in:
-            run.step(held)
-        session = _Replaying(run, trials.rules, recorded.trial.inputs)
-        session.take_over()
-        while session.frames < len(recorded.trial.inputs) and not session.is_over:
+        session = Replaying(run, trials.rules, recorded.trial.lead_in, recorded.trial.inputs)
+        session.start()
+        while session.to_come and not session.is_over:
             session.step(NO_INPUT)
         trial.inspected = (session.score, session.seconds, session.has_won) if session.is_over else None
 
-    # A pause would put the input out of step.
     launch = replace(trials.rules.launch(), pause_before=frozenset())
     return trials.run(play, recorded.trial.seed, launch).inspected

@@ -117,7 +117,7 @@ class Rules(_Frozen):
     start: tuple[str, ...] = ()
     title_blocks_differ: bool = False  # so that the first frame of play can be told from the title's last
     actions: tuple[str, ...] = ()
-    aliases: tuple[str, ...] = ()  # keys that do as an action does, which a person may use
+    aliases: dict[str, str] = {}  # keys that a person may use, each with the control that does the same
     keep_out: tuple[Box, ...] = ()  # buttons that quit or pause, on which no click is made
     frame_seconds: float = 1 / 60
     tick_rate: float = 0.0  # the frame rate that it asked for when `frame_seconds` was measured
@@ -172,6 +172,11 @@ class Rules(_Frozen):
     def clicks_on_places(self) -> bool:
         """Whether an action is a whole click or drag on some place, as on a board."""
         return any(keys.action(action).gesture for action in self.actions)
+
+    @property
+    def needs_timing(self) -> bool:
+        """Whether it is a game of reflexes, and not one of clicks on places or of a board that waits."""
+        return not (self.clicks_on_places or (self.board and self.board.waits))
 
     @property
     def uses_mouse(self) -> bool:
@@ -248,3 +253,4 @@ class Guesses(BaseModel):
     has_no_frame_rate: bool = False
     recorded: dict[str, str | list[str]] = {}  # the keys of the spec that a recording settled
     recorded_game: tuple[float, float, bool] | None = None  # its score, its seconds, and whether it was won
+    recorded_from: int | None = None  # the frame at which play began, in a recording that still replays

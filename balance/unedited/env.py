@@ -16,10 +16,13 @@ from balance.game.places import NOWHERE, place_of
 from balance.hosts import expressions, keys
 from balance.hosts.frame import Frame, Input
 from balance.hosts.protocol import Host, Launch, PixelsNeeded, Run
+from balance.hosts.recording import Recording
+from balance.seeds import RECORDED
+from balance.understanding.recorded import Replaying
 from balance.understanding.rules import WON, Rules
 from balance.understanding.session import Session
 from balance.understanding.trials import read_numbers
-from balance.unedited import observation, view
+from balance.unedited import following, observation, view
 from balance.unedited.surroundings import board_in
 from balance.unedited.view import View
 
@@ -62,6 +65,8 @@ class UneditedEnv(gymnasium.Env[np.ndarray, Any]):
     session: Session | None = None
     has_stepped = False
     place = NOWHERE
+    recorded_from: int | None = None  # as in `Guesses`
+    frames_late = 0  # at the start of the next step, for which the last action is still held
     _mouse_at, _seed = (0, 0), 0
 
     def __init__(self, host: Host, rules: Rules, values: Mapping[str, Any], render: bool = False) -> None:
@@ -71,6 +76,7 @@ class UneditedEnv(gymnasium.Env[np.ndarray, Any]):
         self._actions = list(map(keys.action, rules.actions))
         is_tap = bool(rules.board and rules.board.waits)
         self._frames = [keys.in_frames(action, rules.frames_per_step, is_tap) for action in self._actions]
+        self.frames_to_press_in = rules.frames_per_step if rules.needs_timing else 1  # a click needs them all
         self._kinds = {kind.name.casefold(): at for at, kind in enumerate(observation.seen_kinds(rules))}
         is_open_ended = rules.can_be_won and rules.score != WON and host.project.spec.max_steps is None
         self._patience = PATIENCE_SECONDS if is_open_ended else math.inf
@@ -119,13 +125,13 @@ class UneditedEnv(gymnasium.Env[np.ndarray, Any]):
 
     def _start(self, seed: int) -> tuple[np.ndarray, dict[str, Any]]:
         launch = replace(self._launch, seed=seed, values=self.values, draws=self._draws or self.rules.draws)
-        session = self.session = Session(self.host.start(launch), self.rules)
+        session = self.session = self._session(launch)
         with session.run as run:
             session.start()
         if self.rules.uses_mouse and run.frame.pointer == (0, 0):
             run.place_pointer((self.rules.size[0] // 2, self.rules.size[1] // 2))
         self.observer = observation.Observer(self.rules, self._sorter)
-        self._mouse = keys.Mouse(self.rules.size)
+        self._mouse, self._held = keys.Mouse(self.rules.size), keys.Action()
         self._setbacks, self._progress_at, self._first_stage = 0, 0.0, session.stage
         self._ground: set[int] = set()
         self._time_steps(run.frame)
@@ -136,6 +142,22 @@ class UneditedEnv(gymnasium.Env[np.ndarray, Any]):
         seen = self._observe(session, Run.frame, 1.0, 0)
         self._note_ground(session)
         return seen, self._info(session)
+
+    def _session(self, launch: Launch) -> Session:
+        """Launch the game. The seed `RECORDED` follows the recording, until another action is taken."""
+        project = self.host.project
+        if launch.seed != RECORDED or self.recorded_from is None or not project.spec.recording:
+            return Session(self.host.start(launch), self.rules)
+        recording = Recording.read(project.spec_folder / project.spec.recording)
+        inputs, began = list(recording.inputs()), self.recorded_from
+        run = self.host.start(replace(launch, seed=recording.seed, pause_before=frozenset()))
+        return Replaying(run, self.rules, inputs[:began], inputs[began:])
+
+    def recorded_action(self) -> int | None:
+        """Return the action that keeps to the designer's recorded game; None if this episode is not on it."""
+        return (
+            following.next_action(self.session, self.rules) if isinstance(self.session, Replaying) else None
+        )
 
     def _time_steps(self, frame: Frame) -> None:
         """Set `step_seconds` from the game's frame rate, which may be swept or rise with the level."""
@@ -148,8 +170,8 @@ class UneditedEnv(gymnasium.Env[np.ndarray, Any]):
         """Hold the action for `frames_per_step` frames."""
         if not 0 <= (action := int(action)) < len(self._actions):
             raise ValueError(f"the action {action} is not one of 0 to {len(self._actions) - 1}")
-        self.has_stepped = True
-        return self._play(partial(self._step, action))
+        self.has_stepped, frames_late, self.frames_late = True, self.frames_late, 0
+        return self._play(partial(self._step, action, frames_late))
 
     def variable(self, name: str) -> float | None:
         """The current value of one of the game's numeric variables; None if it has no such variable."""
@@ -159,13 +181,17 @@ class UneditedEnv(gymnasium.Env[np.ndarray, Any]):
         value = expressions.value(name, self.session.run.frame)
         return value if type(value) in (int, float) else None
 
-    def _step(self, action: int) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
+    def _step(self, action: int, frames_late: int) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
         session, rules = self.session, self.rules
         assert session is not None
         score, stage, seconds = session.score, session.stage, rules.frame_seconds
         self._pictures = self._pictures[-1:]
+        if isinstance(session, Replaying):
+            session.is_following = action == self.recorded_action()
+        frames = [self._held] * frames_late + self._frames_of(action)[frames_late:]
+        self._held = frames[-1]
         with session.run as run:
-            for chosen in self._frames_of(action):
+            for chosen in frames:
                 before = run.frame
                 session.step(self._mouse.input_for(chosen, run.frame.pointer, seconds))
                 if session.is_over:

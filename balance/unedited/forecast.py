@@ -59,7 +59,7 @@ class ThingsForecaster:
     def __init__(self, seat: Seat, motion: Motion, controls: str, cell: Values) -> None:
         self._env: UneditedEnv = seat.env
         self._motion, self._aim = motion, seat.aim
-        self._motor = motor.MotorModel(cell, controls, seat.seed)
+        self._motor = motor.MotorModel(cell, controls, seat.seed, self._env.frames_to_press_in)
         self._intent = self._last = motor.IDLE
 
     def see(self, observation: Any) -> Any:
@@ -115,4 +115,6 @@ class ThingsForecaster:
 
     def move(self) -> int:
         """Return the action for the game's next step."""
-        return max(self._motor.move(), motor.IDLE)
+        action = max(self._motor.move(), motor.IDLE)
+        self._env.frames_late = self._motor.frames_late
+        return action

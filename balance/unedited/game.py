@@ -44,6 +44,7 @@ class UneditedGame(UserGame, TakesInput):
     refusals: Mapping[str, str]  # why each parameter that is not in force cannot be set
     notes: tuple[Caveat, ...]  # on what was guessed
     sources: Mapping[str, str]  # the digest of each file, by its path from the root
+    recorded_from: int | None = None  # as in `Guesses`
     defaults_are_exact = False  # a derived constant that is set no longer follows the others
 
     @property
@@ -80,7 +81,9 @@ class UneditedGame(UserGame, TakesInput):
 
         by_name = {**self.overrides, **values}
         by_place = {place: value for name, value in by_name.items() for place in self.places[name]}
-        return UneditedEnv(self.host.in_copy(), self.rules, by_place, render)
+        env = UneditedEnv(self.host.in_copy(), self.rules, by_place, render)
+        env.recorded_from = self.recorded_from
+        return env
 
     @contextmanager
     def make(self, values: Values, render: bool = False) -> Iterator[Any]:
@@ -165,6 +168,9 @@ class _UneditedEpisode(Episode):
 
     def place(self) -> int:
         return int(self.env.place)
+
+    def recorded_action(self) -> int | None:
+        return self.env.recorded_action()
 
     def picture(self, frame: int) -> Any:
         return self.env.picture(frame)

@@ -100,8 +100,9 @@ def _examine(given: Host) -> tuple[UneditedGame, Guesses]:
             "hold",
             features=() if rules.pixels else env.encoder.action_features,
             futile=() if rules.pixels else env.encoder.futile,
-            need_timing=not (rules.clicks_on_places or (rules.board and rules.board.waits)),
+            need_timing=rules.needs_timing,
             lead_far=rules.has_places,
+            are_recorded=guesses.recorded_from is not None,
         ),
         endings=Endings(("ended", *wins), wins, spec.win_score),
         spaces=Spaces.of(env),
@@ -116,6 +117,7 @@ def _examine(given: Host) -> tuple[UneditedGame, Guesses]:
         refusals={name: number.overridden for name, number in named.items() if number.overridden},
         notes=tuple(_notes(project, guesses)),
         sources=host.digests(guesses.sources),
+        recorded_from=guesses.recorded_from,
     )
     defaults = {name: param.default for name, param in spec.params.items() if param.default is not None}
     return game.with_presets(spec.presets, defaults), guesses

@@ -120,10 +120,8 @@ class Observer:
         self._follows_mouse = rules.avatar is None and rules.uses_mouse
         self._may_change_ends = rules.avatar_index is None
         slots = [kind.slots for kind in seen_kinds(rules)]
-        self._rules, self.view = (
-            rules,
-            view.empty_view(slots, rules.map_shape, surroundings.shown_size(rules)),
-        )
+        self._rules, self._places = rules, np.array(surroundings.clicked_places(rules))
+        self.view = view.empty_view(slots, rules.map_shape, surroundings.shown_size(rules, len(slots)))
         self._backdrop: np.ndarray | None = None
         self._painted_walls = np.zeros(rules.map_shape, np.uint8)
         self._earlier, self._seconds = _NO_BOXES, 1.0
@@ -156,6 +154,9 @@ class Observer:
             seen.avatar[view.FACING_X :] = math.cos(way), math.sin(way)
         if seen.shown.size:
             surroundings.read_shown(seen.shown, rules, frame, action)
+        if len(self._places):
+            at_places = seen.shown[len(rules.readings) : -1].reshape(len(self._places), -1)
+            surroundings.read_places(at_places, self._places, now, self._side)
 
     def _look_at(self, backdrop: np.ndarray | None) -> None:
         if backdrop is not self._backdrop:

@@ -1,4 +1,4 @@
-"""The last part of the observation: the level, the way the avatar faces, a board, and shown numbers."""
+"""The last part of the observation: the level, the avatar's facing, shown numbers, and a board or places."""
 
 import math
 import zlib
@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 
 from balance.hosts import keys
-from balance.hosts.frame import Frame
+from balance.hosts.frame import Frame, Position
 from balance.hosts.text_numbers import numbers_in
 from balance.understanding.rules import PICKINGS, WALLS, Board, Rules
 from balance.understanding.things.board import contents_of
@@ -15,12 +15,13 @@ from balance.understanding.things.readings import shown_numbers
 from balance.unedited import level_map
 from balance.unedited.level_map import COARSE, PATCH_SIDE, RAYS
 from balance.unedited.outlook import WAYS, way_of
-from balance.unedited.view import FACING_X, FACING_Y, LISTED, VX, VY, H, View, W, X, Y
+from balance.unedited.view import FACING_X, FACING_Y, KIND, LISTED, VX, VY, H, View, W, X, Y
 
 _MOST_DETAILED_CELLS = 100  # each cell of a larger board is one number
 _CELL_NUMBERS = 4
 _SMALLEST_CELL, _LARGEST_CELL = 4, 10  # of the patch, in squares of the map
 _AHEAD, _BEARING_NUMBERS = 2, 5  # how many things of each kind are also told as seen from the avatar's nose
+_CLOSE = 0.04  # of the window's side: the gap from a place that counts half as much as being on it
 _NEAR, _USUAL_SPEED = 0.15, 0.3  # of the window's side, and that a second
 
 
@@ -28,9 +29,24 @@ def _cell_numbers(board: Board) -> int:
     return _CELL_NUMBERS if board.rows * board.columns <= _MOST_DETAILED_CELLS else 1
 
 
-def shown_size(rules: Rules) -> int:
-    """Return how many numbers `read_shown` writes."""
-    return len(rules.readings) + _board_size(rules) + _tried_size(rules) + bool(rules.board)
+def shown_size(rules: Rules, kinds: int) -> int:
+    """Return how many numbers `read_shown` and `read_places` write, and one more for a 0 after any."""
+    of_targets = _board_size(rules) + _tried_size(rules) + len(clicked_places(rules)) * kinds
+    return len(rules.readings) + of_targets + bool(of_targets)
+
+
+def clicked_places(rules: Rules) -> list[Position]:
+    """Return the places that actions click, unless the agent sees them as a board's cells."""
+    actions = [] if rules.board else map(keys.action, rules.actions)
+    return list(dict.fromkeys(action.position for action in actions if action.gesture and action.position))
+
+
+def read_places(out: np.ndarray, places: np.ndarray, boxes: np.ndarray, side: float) -> None:
+    """Write to `out`, shaped (place, kind), how near each kind is to each place: 1 on it, and 0 far off."""
+    boxes = boxes[boxes[:, KIND] < out.shape[1]]
+    gaps = (abs(boxes[:, None, : Y + 1] - places) - boxes[:, None, W : H + 1]).max(axis=2, initial=0)
+    out[:] = 0
+    np.maximum.at(out.T, boxes[:, KIND].astype(int), _CLOSE * side / (_CLOSE * side + gaps))
 
 
 def _board_size(rules: Rules) -> int:
@@ -95,11 +111,11 @@ class Surroundings:
     """Encodes the level round the avatar, things as seen from its nose, and what `read_shown` gave."""
 
     def __init__(self, rules: Rules, kinds: int) -> None:
-        self._rules, self._layers, self._square = rules, rules.layers, rules.square
+        self._rules, self._layers, self._square, self._kinds = rules, rules.layers, rules.square, kinds
         has_walls = WALLS in self._layers
         self._path_rows = 1 + 2 * (kinds + 1) if has_walls and rules.is_top_down else 0
         sizes = [RAYS * has_walls, PATCH_SIDE**2 * len(self._layers), WAYS * self._path_rows]
-        sizes += [4 + kinds * _AHEAD * _BEARING_NUMBERS if rules.facing else 0, shown_size(rules)]
+        sizes += [4 + kinds * _AHEAD * _BEARING_NUMBERS if rules.facing else 0, shown_size(rules, kinds)]
         self._starts = np.cumsum([0, *sizes]).tolist()
         self.size = self._starts[-1]
         self.futile = range(self.size - 1 - _tried_size(rules), self.size - 1)  # see `Actions.futile`
@@ -108,15 +124,16 @@ class Surroundings:
         self._queue = np.zeros(math.prod(coarse), np.int64)
 
     def features_of(self, action: str) -> tuple[int, ...]:
-        """Return the indices of the numbers on where an action leads, or on the cell that it clicks."""
+        """Return the indices of the numbers on where an action leads, or on what it clicks."""
         _, _, paths, facing, shown, end = self._starts
         features, board = tuple(range(paths + way_of(action), facing, WAYS)), self._rules.board
+        place, places = keys.action(action).position, clicked_places(self._rules)
         if board and self._rules.clicks_on_places:
-            place, count = keys.action(action).position, _cell_numbers(board)
-            cell = board.cell_of(*place, 0, 0, slack=0.5) if place else -1
-            first = shown + len(self._rules.readings) + cell * count
-            features += tuple(range(first, first + count)) if cell >= 0 else (end - 1,) * count
-        return features
+            at, count = board.cell_of(*place, 0, 0, slack=0.5) if place else -1, _cell_numbers(board)
+        else:
+            at, count = places.index(place) if place in places else -1, self._kinds if places else 0
+        first = shown + len(self._rules.readings) + at * count
+        return features + (tuple(range(first, first + count)) if at >= 0 else (end - 1,) * count)
 
     def encode(self, out: np.ndarray, seen: View) -> None:
         """Write the numbers, each from -1 to 1, into the zeroed `out`."""

@@ -32,7 +32,7 @@ class View(NamedTuple):
     counts: np.ndarray  # (kind, COUNT or LISTED): how many there are, and how many rows they have in `things`
     squares: np.ndarray  # the map; see `level_map`
     drift: np.ndarray  # across and down: how far a forecast has moved the map
-    shown: np.ndarray  # the readings and the board, already encoded
+    shown: np.ndarray  # the readings, and the board or the places to click, already encoded
 
     @property
     def nearest(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -6,14 +6,15 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont, PngImagePlugin
+from PIL import Image, ImageColor, ImageDraw, ImageFont, PngImagePlugin
 
-from balance.understanding.rules import Rules
+from balance.understanding.rules import PICKINGS, WALLS, Rules
 from balance.unedited.observation import OTHER, seen_kinds
 from balance.unedited.view import MANY, VY, View
 
 _COLOURS = ("#56b4e9", "#e69f00", "#5fd38d", "#cc79a7", "#f5d547", "#f2585b", "#b39ddb", "#80cbc4", "#bcaaa4")
 _PLAYER_COLOUR = "#ffffff"
+_LAYERS = {WALLS: ("walls", "#6b7594"), PICKINGS: ("pickings", "#8a7a3d")}
 _HEIGHT, _MARGIN, _LINE = 480, 16, 22
 _ARROW_SECONDS = 0.25
 _SIGNATURE = "Software", "balance init"
@@ -27,7 +28,11 @@ def png(rules: Rules, picture: Image.Image, sight: View | np.ndarray) -> bytes:
     size = round(rules.size[0] * scale), _HEIGHT
     if isinstance(sight, View):
         seen = _diagram(rules, sight, size, scale)
-        lines = [*legend(rules, [sight]), ("Lines show how things move.", "gray")]
+        lines = [
+            *legend(rules, [sight]),
+            *(_LAYERS[layer] for layer in rules.layers),
+            ("Lines show how things move.", "gray"),
+        ]
     else:
         seen, lines = Image.fromarray(sight).resize(size, Image.Resampling.NEAREST), []
     height = _HEIGHT + 2 * _MARGIN + _LINE * (len(lines) + 2)
@@ -72,7 +77,10 @@ def legend(rules: Rules, views: Sequence[View]) -> Legend:
 
 
 def _diagram(rules: Rules, view: View, size: tuple[int, int], scale: float) -> Image.Image:
-    image = Image.new("RGB", size, "black")
+    squares = np.zeros((*(view.squares.shape if view.squares.size else (1, 1)), 3), np.uint8)
+    for layer in reversed(rules.layers):
+        squares[view.squares >> layer & 1 == 1] = ImageColor.getrgb(_LAYERS[layer][1])
+    image = Image.fromarray(squares).resize(size, Image.Resampling.NEAREST)
     pen = ImageDraw.Draw(image)
     for _, colour, things in in_sight(rules, view):
         is_player = colour == _PLAYER_COLOUR

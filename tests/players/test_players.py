@@ -95,6 +95,35 @@ def test_jitter_keeps_the_order_of_presses(seed, reaction, jitter):
     assert list(dict.fromkeys(moves.tolist())) == list(range(40))
 
 
+@pytest.mark.parametrize("frames", [2, 4])
+def test_a_press_lands_on_any_frame_of_a_step_and_the_whole_error_is_the_jitter(frames):
+    motor, frame, step = MotorModel(named(reaction_ms=400, jitter_ms=40), "tap", 0, frames), 0, 0.02 * frames
+    wishes, pressed_at = iter(([0] * 10 + [1] + [0] * 9) * 1600), []
+    while len(pressed_at) < 1500:
+        while not motor.move_is_due:
+            if motor.glance_is_due:
+                motor.glance(step)
+            motor.decide(next(wishes), step)
+        if motor.move():
+            pressed_at.append(frame + motor.frames_late)
+        frame += frames
+    errors = np.array(pressed_at) - frames * (10 + 20 * np.arange(1500))
+    wanted_sooner = np.arange(1500) % frames  # than the step in which the agent could choose it
+    assert errors.mean() == pytest.approx(0, abs=0.15)
+    assert 20 * (errors + wanted_sooner).std() == pytest.approx(40, rel=0.07)
+
+
+def test_a_slow_decision_puts_off_a_press_and_not_letting_go():
+    moves = received([0, 1, 1, 1, 1, 1, 0, 1, 1, 0], "hold", decision_ms=30)
+    assert moves.tolist() == [0, 0, 0, 0, 1, 1, 0, 0, 0, 0]
+
+
+def test_chances_are_missed_at_their_rate_for_a_second():
+    chances = received(([0] * 5 + [1] * 15) * 1000, "hold", step=0.1, miss_rate=0.3).reshape(1000, 20)
+    assert set(chances.sum(axis=1)) == {5, 15}
+    assert (chances.sum(axis=1) == 5).mean() == pytest.approx(0.3, abs=0.04)
+
+
 def test_intuition_finds_linear_motion_through_bounces_and_leaves_noise_alone():
     random, runs = np.random.default_rng(0), []
     for _ in range(6):

@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -53,6 +54,39 @@ def test_a_hidden_player_is_found_and_lies_within_the_intervals():
         assert found.narrowed["player.lapses_per_minute"] < found.narrowed["player.reaction_ms"]
         inside += sum(low <= hidden[name] <= high for name, (low, high) in found.intervals.items())
     assert inside >= 0.8 * 12 * 6
+
+
+def test_a_slow_game_plays_what_its_time_allows_and_is_still_fitted(monkeypatch):
+    random, clock, hidden = np.random.default_rng(0), [0.0], player.load("novice").limits
+    monkeypatch.setattr(fitting, "time", SimpleNamespace(monotonic=lambda: clock[0]))
+
+    def play(pairs, episodes):
+        clock[0] += 0.1 * len(pairs) * episodes
+        return random.exponential(np.array([[mean_score(own, WIDTHS[at])] * episodes for own, at in pairs]))
+
+    observed = np.array([mean_score(hidden, width) for width in WIDTHS])
+    found = fitting.fit(play, observed, np.full(3, 30), 0, seconds=180)
+    assert 150 < clock[0] <= 185 and found.fits
+    assert mean_score(found.limits, 75) == pytest.approx(mean_score(hidden, 75), rel=0.3)
+
+
+@pytest.mark.long
+def test_a_game_of_turns_is_fitted_by_its_slips(toys):
+    """Of two coins out of four, the better is worth 35/6 on average, and a random one 21/6."""
+    game, slip_rate = f"{toys}/turns.py:Coins", 0.4
+    Path("bot.py").write_text(
+        "def act(observation, action_mask):\n    return next(at for at in (2, 1, 0, 3) if action_mask[at])\n"
+    )
+    mean = 4 * (35 - 14 * slip_rate) / 6
+    scores = np.random.default_rng(0).normal(0, 6, 400)
+    pd.DataFrame({"gold": 9, "score": scores - scores.mean() + mean}).to_csv("people.csv", index=False)
+    balance.calibrate(game, "people.csv", agent="bot.py:act", out="people.toml", workers=1)
+    assert player.load("people.toml").skill == {"slip_rate": pytest.approx(slip_rate, abs=0.08)}
+    result = balance.sweep(
+        game, {"gold": [9]}, players="people.toml", agents="bot.py:act", episodes=400, workers=1
+    )
+    assert result["score"].mean() == pytest.approx(mean, abs=1.2)
+    assert "calibrate" not in result.attrs["warnings"]
 
 
 @pytest.mark.long

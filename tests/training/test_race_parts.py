@@ -59,7 +59,7 @@ def test_a_full_replay_never_leads_from_one_rollout_into_another(monkeypatch):
             np.zeros(4),
             np.zeros((4, 2)),
             np.array([STEP] * 3 + [LAST]),
-            *np.zeros((2, 4)),
+            *np.zeros((3, 4)),
         )
 
     replay = Replay(rollout(0))

@@ -22,6 +22,7 @@ from balance.evaluation.simulator import Simulator, forecasters
 from balance.game.protocol import LOADING_SECONDS
 from balance.isolation import child
 from balance.isolation.snapshot import SNAPSHOT
+from balance.seeds import RECORDED
 from balance.spaces import leaves
 from balance.training import encoding
 from balance.training.copies import Copies
@@ -35,6 +36,7 @@ STEP, TERMINAL, LAST = range(3)
 _LONGEST_WANDER = 30  # actions for which a random one may be kept up
 _RETURNING_SHARE = 0.6  # of an explorer's episodes
 _PATIENCE = 50  # steps with no new place and no gain, after which an explorer starts again
+_MOST_FOLLOWED, _FOLLOWED_SHARE = 10, 0.15  # times that the recorded game is played, and its share of steps
 LATE_SHARE = 0.1  # of presses in a game of reflexes, that come a step late
 
 
@@ -55,6 +57,7 @@ class Rollout(NamedTuple):
     kinds: np.ndarray
     outputs: np.ndarray  # of the network that played
     places: np.ndarray  # (row, 2): before the action, and after it
+    are_recorded: np.ndarray  # whether the action is the designer's own
 
     @classmethod
     def joined(cls, rollouts: Sequence["Rollout"]) -> "Rollout":
@@ -77,6 +80,8 @@ class _Session:
         self._archive, actions = Archive(), job.game.actions
         self._late_share = LATE_SHARE if actions.need_timing and not job.player.limits else 0.0
         self._has_places = actions.lead_far
+        self._follows_left = _MOST_FOLLOWED if actions.are_recorded and not job.player.limits else 0
+        self._steps = self._followed_steps = 0
 
     def close(self) -> None:
         """Close the training env, so that its unfinished episode cannot disturb evaluation episodes."""
@@ -85,11 +90,14 @@ class _Session:
         self._seen = None
 
     def _begin(self, behaviour: Behaviour) -> np.ndarray:
-        """Start an episode, and return its observation. An explorer's may be led back to a place."""
+        """Start an episode, and return its observation. It may be the recorded game, or return to a place."""
         random, way = self._random, None
-        if behaviour.returns and random.random() < _RETURNING_SHARE:
+        can_follow = self._follows_left and behaviour.epsilon and behaviour.network.decoder.repeat == 1
+        self._follows = bool(can_follow and self._followed_steps <= _FOLLOWED_SHARE * self._steps)
+        self._follows_left -= self._follows
+        if behaviour.returns and not self._follows and random.random() < _RETURNING_SHARE:
             way = self._archive.choose(random)
-        seen = self._env.reset(options=way and {"episode_seed": way.seed})[0]
+        seen = self._env.reset(options={"episode_seed": RECORDED if self._follows else way and way.seed})[0]
         self._played: list[Any] = []
         self._plan = deque(way.with_exploring(random, self._env.action_space.n) if way else ())  # type: ignore[attr-defined]
         self._place, self._visited, self._idle_steps = self._env.place(), set[int](), 0
@@ -116,7 +124,12 @@ class _Session:
             self._seen = self._begin(behaviour)
         while True:
             seen, score, place = self._seen, env.score, self._place
-            if self._plan:
+            recorded = env.recorded_action() if env.episode_seed == RECORDED else None
+            self._follows = self._follows and recorded is not None and behaviour.epsilon is not None
+            self._steps, self._followed_steps = self._steps + 1, self._followed_steps + self._follows
+            if self._follows:
+                action = held = recorded
+            elif self._plan:
                 action = held = self._plan.popleft()
             else:
                 action = choose(seen)
@@ -126,23 +139,26 @@ class _Session:
                 self._place = env.place()
             elif self._has_places:
                 self._arrive(held, repeat, reward > 0)
-                truncated = behaviour.returns and self._idle_steps > _PATIENCE
+                truncated = behaviour.returns and not self._follows and self._idle_steps > _PATIENCE
             kind = TERMINAL if terminated else STEP
-            rows.append(
-                (seen, action, reward, env.score - score, kind, outputs.tobytes(), (place, self._place))
-            )
+            given, moved = outputs.tobytes(), (place, self._place)
+            rows.append((seen, action, reward, env.score - score, kind, given, moved, self._follows))
             is_due = time.perf_counter() > deadline
             if (truncated or is_due) and not terminated:
-                rows.append((self._seen, action, 0.0, 0.0, LAST, outputs.tobytes(), (self._place,) * 2))
+                rows.append((self._seen, action, 0.0, 0.0, LAST, given, (self._place,) * 2, False))
             if terminated or truncated:
                 env.update_log()
                 self._seen, held = self._begin(behaviour), None
             if is_due:
                 env.update_log()
-                observations, actions, *gains, kinds, given, places = zip(*rows, strict=True)
-                table = np.frombuffer(bytearray().join(given), outputs.dtype).reshape(len(rows), -1)
-                arrays = np.array(observations), np.array(actions), np.column_stack(gains), np.array(kinds)
-                return Rollout(*arrays, table, np.array(places))
+                return _rollout_of(rows, outputs.dtype)
+
+
+def _rollout_of(rows: Sequence[tuple[Any, ...]], of_outputs: np.dtype[Any]) -> Rollout:
+    observations, actions, *gains, kinds, outputs, places, are_recorded = zip(*rows, strict=True)
+    table = np.frombuffer(bytearray().join(outputs), of_outputs).reshape(len(rows), -1)
+    arrays = np.array(observations), np.array(actions), np.column_stack(gains), np.array(kinds)
+    return Rollout(*arrays, table, np.array(places), np.array(are_recorded))
 
 
 def _chooser(behaviour: Behaviour, space: Any, random: np.random.Generator) -> tuple[Any, np.ndarray]:

@@ -24,20 +24,20 @@ from balance.training.job import Job
 from balance.training.race.actors import Actors
 
 _SHARE = 0.1  # of a training's time
-_FEWEST_STEPS = 15_000  # in that time; with fewer, the search would only follow chance
+_FEWEST_STEPS, _ENOUGH_STEPS = 15_000, 80_000  # with fewer, the search would only follow chance
 _STRIDES = np.array(Aim(lead_ms=60.0, lift=0.25, margin=0.3))  # changes that may just matter
 _REACHES = (1.5, 1.2, 1.0, 0.8, 0.6, 0.5)  # in strides, of each round
 _AT_ONCE, _EPISODE_STEPS = 8, 500  # aims in a round, and the longest episode
 _FEWEST_UNAIMED, _MOST_EPISODES = 6, 12
 _SELDOM = 0.25  # of games; a player who loses fewer needs no aim
-_NOISE = 3.0  # an episode's variance, as a multiple of the surface's
+_LEAST_SIGNAL, _USUAL_SIGNAL = 0.02, 0.3  # shares of the episodes' variance that the aim explains
 _COST = 0.06  # of one stride, in episodes' standard deviations, so that a needless aim is left out
 _FIRST_SEED = 20_000  # past the validation seeds that checks and finals use
 
 
 def seconds_for(job: Job, steps_a_second: float) -> float:
     """Return the time to set aside for finding one agent's aim; 0 if it needs none, or cannot find one."""
-    seconds, game = _SHARE * job.seconds, job.game
+    seconds, game = min(_SHARE * job.seconds, _ENOUGH_STEPS / steps_a_second), job.game
     is_suited = isinstance(game, ShowsThings) and game.actions.need_timing and not job.player.limits
     return seconds if is_suited and seconds * steps_a_second >= _FEWEST_STEPS else 0.0
 
@@ -79,8 +79,11 @@ def peak(play: Callable[[np.ndarray], list[np.ndarray]], at_zero: np.ndarray) ->
         points, counts = np.array([point for point, _ in tried]), np.array([len(each) for _, each in tried])
         every = np.concatenate([merits for _, merits in tried])
         heights = (np.array([merits.mean() for _, merits in tried]) - every.mean()) / (every.std() or 1)
+        # The less the points differ beyond chance, the flatter the surface is.
+        repeats, excess = len(every) - len(counts), counts @ heights**2 - len(counts) + 1
+        signal = max(excess / repeats, _LEAST_SIGNAL) if repeats >= len(counts) else _USUAL_SIGNAL
         surface = RBFInterpolator(
-            points, heights, smoothing=_NOISE / counts, kernel="gaussian", epsilon=1.0, degree=-1
+            points, heights, smoothing=1 / (signal * counts), kernel="gaussian", epsilon=1.0, degree=-1
         )
         best = points[np.argmax(surface(points) - _COST * (points**2).sum(axis=1))]
     return best

@@ -18,6 +18,7 @@ _TOGETHER, _UPDATES_PER_TARGET = 8, 48
 _FEWEST_USES = 10  # of each step in updates; if actors play faster than that allows, one rests
 _MOST_USES = 100  # beyond which the game needs the processor more
 _FEWEST_ROWS = 300
+_MARGIN = 0.3  # by which the designer's action should seem best, as in DQfD (Hester et al., 2018)
 _WARM_UP = 6  # rollouts, over which play goes from random to the usual exploration
 
 
@@ -66,7 +67,7 @@ class Dqn(GradientLearner):
         places = replay.sample(self.random, _TOGETHER * _BATCH, self.candidate.lookahead + 1)
         places = places[rows.kinds[places[:, 0]] != LAST]
         kinds = rows.kinds[places]
-        rewards = self.rewards(rows.gains[places], kinds)
+        rewards = self.rewards_of(rows, places)
         if self.candidate.progress:
             rewards += self.candidate.progress * self.replays.route.progress(rows.places[places])
         returns, discounts, reached = multi_step(rewards, kinds, self.candidate.gamma)
@@ -77,11 +78,18 @@ class Dqn(GradientLearner):
             later = self._values(self._target, after).gather(1, best)[:, 0]
         targets = torch.from_numpy(returns) + torch.from_numpy(discounts) * later
         played = torch.from_numpy(rows.actions[first, None])
-        parts = (part.chunk(_TOGETHER) for part in (before, played, targets))
-        for seen, actions, target in zip(*parts, strict=True):
-            taken = self._values(self.policy, seen).gather(1, actions)[:, 0]
+        are_recorded = torch.from_numpy(rows.are_recorded[first])
+        imitates = bool(are_recorded.any())
+        parts = (part.chunk(_TOGETHER) for part in (before, played, targets, are_recorded))
+        for seen, actions, target, is_recorded in zip(*parts, strict=True):
+            values = self._values(self.policy, seen)
+            taken = values.gather(1, actions)[:, 0]
+            loss = torch.nn.functional.huber_loss(taken, target, delta=3.0)
+            if imitates:  # less and less, since the agent may come to play better than the designer
+                rivals = (values + _MARGIN).scatter(1, actions, taken[:, None]).amax(dim=1)
+                loss = loss + self.share_left * ((rivals - taken) * is_recorded).mean()
             self.optimizer.zero_grad()
-            torch.nn.functional.huber_loss(taken, target, delta=3.0).backward()
+            loss.backward()
             self.optimizer.step()
         self._updates += _TOGETHER
 

@@ -20,6 +20,9 @@ from balance.training.race.replay import Replays
 from balance.training.race.scaling import Observations, Rewards
 
 _LEAST_RATE = 0.1  # the share of the learning rate that is left at the end
+# The cost of a press in a game of reflexes, where a usual return is 3. An agent that presses for no reason is
+# caught out by a person's errors.
+_EFFORT = 0.06
 _AVERAGED_SHARE = 0.1  # of its rollouts so far
 
 
@@ -56,6 +59,7 @@ class GradientLearner(Learner, ABC):
         self.observations, self.rewards = Observations(job), Rewards(candidate)
         self.outputs = Decoder().outputs_for(job.game.spaces.action[0])
         self.rollouts, self.share_left = 0, 1.0
+        self._effort = _EFFORT if job.game.actions.need_timing and not job.keeps_recipe else 0.0
         self.resting = 0  # actors, which leave their cores to the learning
         torch.manual_seed(seed)
         self.build(job, np.array(job.game.actions.features, int))
@@ -81,6 +85,14 @@ class GradientLearner(Learner, ABC):
     @abstractmethod
     def learn(self, latest: Rollout | None, is_played: Callable[[], bool]) -> None:
         """Update the weights, given the `latest` rollout. `is_played()` says when the next one is ready."""
+
+    def rewards_of(self, rollout: Rollout, rows: np.ndarray) -> np.ndarray:
+        """Return the reward to learn from for these rows of a rollout, in the shape of `rows`."""
+        rewards = self.rewards(rollout.gains[rows], rollout.kinds[rows])
+        if self._effort:
+            actions = rollout.actions[rows]
+            rewards -= self._effort * ((actions != 0) & (actions != rollout.actions[rows - 1]))
+        return rewards
 
     def network_of(self, policy: Mlp) -> Network:
         """Convert a torch policy of this learner to a plain `Network`."""

@@ -59,7 +59,7 @@ class Ppo(GradientLearner):
             values, before = self._critic(seen)[:, 0], self._actions_of(self.policy(seen)).log_prob(actions)
             played = self._actions_of(torch.from_numpy(batch.outputs)).log_prob(actions)
         weights, candidate = (before - played).exp().clamp(max=_MOST_WEIGHT), self.candidate
-        rewards = self.rewards(batch.gains, batch.kinds)
+        rewards = self.rewards_of(batch, np.arange(len(seen)))
         estimates = advantages(rewards, values.numpy(), batch.kinds, candidate.gamma, candidate.gae_lambda)
         gains = torch.from_numpy(estimates)
         returns, rows = gains + values, np.flatnonzero(batch.kinds != LAST)

@@ -43,7 +43,7 @@ _TRIVIAL_EPISODES = 8  # at least; with fewer no lead is sure, and every later c
 _STEPS_PER_CANDIDATE, _FEWEST_CANDIDATES = 400_000, 3
 _EPISODES_FOR_EVOLUTION = 3000  # that the time must allow
 _TRACE_STEPS = 8000  # at most, played once the race is over
-_LONGEST_RETEST_SECONDS = 60.0  # of a lead over trivial play; a slower game keeps the race's verdict
+_LONGEST_RETEST_SECONDS = 20.0  # of a lead over trivial play; a slower game keeps the race's verdict
 _MASTERS = 3  # candidates that must master the game for the race to end at once
 _WAIT_FOR_MASTERS = 1.0  # as a share of the time that the first one took
 

@@ -23,7 +23,7 @@ class Controls:
     places: list[str] = field(default_factory=list)  # clicks on cells and buttons, and drags to them
     together: list[str] = field(default_factory=list)  # combinations that are known to be needed
     choices: list[str] = field(default_factory=list)  # presses on screens that interrupt play
-    aliases: list[str] = field(default_factory=list)  # keys that do the same as another control
+    aliases: dict[str, str] = field(default_factory=dict)  # keys, each with the control that does the same
     left_out: dict[str, str] = field(default_factory=dict)  # keys that are not play, with the reason
     undecided: list[str] = field(default_factory=list)  # keys that have done nothing so far
     are_held: bool = False  # whether a direction acts for as long as it is down

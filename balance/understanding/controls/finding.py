@@ -56,7 +56,7 @@ def find_controls(screen: Screen, outline: Outline, recorded: Sequence[Input] | 
 
 def save_actions(trials: Trials, controls: Controls) -> None:
     """Set the rules' actions from the controls, and make a step long enough for a whole click."""
-    trials.update(actions=controls.actions(), aliases=tuple(controls.aliases))
+    trials.update(actions=controls.actions(), aliases=dict(controls.aliases))
     if trials.project.spec.frames_per_step is None and trials.rules.clicks_on_places:
         trials.update(frames_per_step=max(trials.rules.frames_per_step, keys.GESTURE_FRAMES))
 

@@ -52,8 +52,8 @@ def find_keys(screen: Screen, outline: Outline) -> Controls:
         )
         if is_unseen or are_alike(key, screen.dead_key):
             controls.undecided.append(key)
-        elif any(are_alike(key, other) for other in known):
-            controls.aliases.append(key)
+        elif same := next((other for other in known if are_alike(key, other)), None):
+            controls.aliases[key] = same
         else:
             known.append(key)
             (controls.moves if key in MOVING_KEYS else controls.buttons).append(key)
@@ -61,7 +61,9 @@ def find_keys(screen: Screen, outline: Outline) -> Controls:
         controls.undecided.remove("space")
         controls.buttons.append("space")
     if len(controls.moves) == 1 and "space" in controls.aliases:  # a lone "up" is a jump
-        controls.aliases[controls.aliases.index("space")] = controls.moves.pop()
+        jump = controls.moves.pop()
+        renamed = {key: "space" if same == jump else same for key, same in controls.aliases.items()}
+        controls.aliases = {key: same for key, same in renamed.items() if key != "space"} | {jump: "space"}
         controls.buttons.insert(0, "space")
     steering = [key for key in controls.moves if key in ACROSS] or controls.moves
     controls.are_held = any(_acts_while_held(screen, key) for key in steering[:2])

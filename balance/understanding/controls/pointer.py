@@ -173,10 +173,11 @@ def _tracks_pointer(screen: Screen, directions: list[str]) -> bool:
 
 def _add_as_button(screen: Screen, controls: Controls) -> None:
     click = screen.trial("click")
-    is_alias = any(
-        not screen.shows_difference(click, screen.trial(key)) for key in (*controls.moves, *controls.buttons)
-    )
-    (controls.aliases if is_alias else controls.buttons).append("click")
+    for key in (*controls.moves, *controls.buttons):
+        if not screen.shows_difference(click, screen.trial(key)):
+            controls.aliases["click"] = key
+            return
+    controls.buttons.append("click")
 
 
 def _place(screen: Screen, across: float, down: float) -> Position:

@@ -1,5 +1,6 @@
 """`init --play`, in a real window, settles a game that is otherwise asked about."""
 
+import itertools
 import json
 import os
 import subprocess
@@ -9,7 +10,12 @@ import pytest
 from shortcuts import skip_checks
 
 import balance
+from balance.hosts.frame import Input
 from balance.hosts.recording import Change, Recording
+from balance.isolation import child
+from balance.seeds import RECORDED
+from balance.understanding.rules import Rules
+from balance.unedited import following
 
 pytestmark = pytest.mark.filterwarnings("ignore::balance.BalanceWarning")
 GATE = """
@@ -69,3 +75,41 @@ def test_play_is_found_in_a_recording_that_lingers_on_the_title(understood):
     Recording(seed=0, size=(300, 200), frames=309, ms=33 * 309, changes=changes).write(Path("a.play.json"))
     script = understood(spec='recording = "a.play.json"', **GAME)
     assert (script.rules.actions, script.score()) == (("nothing", "left", "right"), 9)
+
+
+@pytest.mark.parametrize("leaves_at", [None, 6])
+def test_an_episode_follows_the_recording_exactly_until_another_action_is_taken(understood, leaves_at):
+    held = [(0, ()), (11, ("a",)), (20, ()), (41, ("right",)), (54, ())]
+    changes = [Change(frame=frame, ms=16 * frame, held=keys) for frame, keys in held]
+    Recording(seed=7, size=(300, 200), frames=90, ms=16 * 90, changes=changes).write(Path("a.play.json"))
+    steer = "keys = pygame.key.get_pressed()\n"
+    steer += "player.x += STEP * (keys[pygame.K_RIGHT] - (keys[pygame.K_LEFT] or keys[pygame.K_a]))"
+    script = understood(spec='recording = "a.play.json"\nframes_per_step = 4', steer=steer)
+
+    def play(game):
+        with game.make({}) as env:
+            episode, actions = game.begin(env, RECORDED, 100), []
+            while episode.steps < 20:
+                action = 0 if episode.steps == leaves_at else episode.recorded_action() or 0
+                episode.step(1 if episode.steps == leaves_at else action)
+                actions.append(game.actions.names[action])
+            return actions, env.session.run.frame.variables["play.player.x"]
+
+    actions, x = child.call(script.game.workspace, play, script.game)
+    runs = [action for action, _ in itertools.groupby(actions) if action != "nothing"]
+    assert script.game.actions.are_recorded and script.game.actions.names[1] == "left"
+    assert (runs, x) == ((["left"], 140 - 2 * 9 - 2 * 4) if leaves_at else (["left", "right"], 140 + 2 * 4))
+
+
+@pytest.mark.parametrize(
+    ("frames", "before", "action"),
+    [
+        ([Input(position=(95, 20)), Input(frozenset(["click"]))], (), "click 100 10"),
+        ([Input(frozenset(["click"]))], (), "click 10 10"),
+        ([Input(frozenset(["click"]))], ("click",), "nothing"),
+        ([Input(position=(95, 20))], (), "nothing"),
+    ],
+)
+def test_a_persons_click_is_one_action_on_the_nearest_place(frames, before, action):
+    rules = Rules(size=(300, 200), actions=("nothing", "click 10 10", "click 100 10"))
+    assert rules.actions[following.nearest_action(rules, frames, frozenset(before), (0, 0))] == action

@@ -9,9 +9,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from balance.isolation import child
 from balance.understanding.rules import WALLS
 from balance.understanding.things.terrain import common_shift
 from balance.unedited import level_map, view
+from balance.unedited.observation import seen_kinds
 from balance.unedited.outlook import WAYS, way_of
 
 
@@ -145,3 +147,72 @@ def test_the_way_to_a_thing_leads_round_the_walls(walls):
     for way, place in ((way_of("nothing"), start), (way_of("right"), right)):
         assert out[2, way] == pytest.approx(1 / (1 + steps.get(place, math.inf)), abs=1e-4)
     assert out[0, way_of("right")] == (right[1] - 5) / 2
+
+
+def played_idly(script, prepare, look):
+    """Calls `prepare(game, episode)`, presses nothing, and returns `look(episode)` after each step."""
+
+    def play(game):
+        with game.make({}) as env:
+            prepare(game, episode := game.begin(env, 0, 1000))
+            seen = []
+            while episode.is_running:
+                episode.step(0)
+                seen.append(look(episode))
+            return seen
+
+    return child.call(script.game.workspace, play, script.game)
+
+
+@pytest.mark.parametrize(("is_drawn", "is_seen"), [(True, 1), (False, 0)])
+def test_whether_what_ended_a_game_was_seen_is_measured(understood, is_drawn, is_seen):
+    script = understood(
+        setup="bolt = pygame.Rect(145, 0, 12, 6)",
+        frame="bolt.y += 2\nage = LIFETIME if bolt.colliderect(player) else age",
+        draw="pygame.draw.rect(screen, 'yellow', bolt)" if is_drawn else "",
+    )
+    *during, last = played_idly(
+        script, lambda _, episode: episode.watch(), lambda episode: episode.saw_loss()
+    )
+    assert last == is_seen and np.isnan(during).all()
+
+
+def test_a_narrow_focus_sees_the_nearest_things_alone(understood):
+    script = understood(
+        draw="for y in (20, 60, 150):\n    pygame.draw.circle(screen, 'blue', (150 + age % 9, y), 4)"
+    )
+
+    def heights(episode):
+        seen = episode.env.view
+        return sorted(round(row[view.Y]) for kind in range(len(seen.counts)) for row in seen.listed(kind))
+
+    every = played_idly(script, lambda *_: None, heights)[2]
+    focused = played_idly(script, lambda game, episode: game.narrow_focus(episode, 2), heights)[2]
+    assert (len(every), focused) == (4, [60, 150])
+
+
+def test_a_late_press_takes_effect_within_its_step(understood):
+    script = understood(spec="frames_per_step = 4")
+
+    def moved(game, frames_late):
+        with game.make({}) as env:
+            episode = game.begin(env, 0, 10)
+            env.frames_late = frames_late
+            episode.step(game.actions.names.index("right"))
+            return env.session.run.frame.variables["play.player.x"] - 140
+
+    assert [child.call(script.game.workspace, moved, script.game, late) for late in (0, 1, 3)] == [8, 6, 2]
+
+
+def test_each_click_is_told_what_is_at_its_place(understood):
+    script = understood(
+        spec='actions = ["click 50 100", "click 250 100"]',
+        event="score += event.type == pygame.MOUSEBUTTONDOWN and mole.collidepoint(event.pos)",
+        setup="mole = pygame.Rect(40, 90, 20, 20)",
+        frame="mole.x = 40 + 200 * (age // 30 % 2)",
+        draw="pygame.draw.rect(screen, 'yellow', mole)",
+    )
+    features = np.array(script.game.actions.features)
+    for steps, at_mole in ((2, 1), (12, 2)):
+        told = script.episode(max_steps=steps).observation[features[:, -len(seen_kinds(script.rules)) :]]
+        assert np.flatnonzero((told == 1).any(axis=1)).tolist() == [at_mole] and not told[0].any()
