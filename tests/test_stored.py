@@ -86,6 +86,15 @@ def test_a_races_winner_and_runner_up_score_as_they_did():
 
 
 @pytest.mark.long
+def test_a_scripts_agent_scores_as_it_did_though_more_is_now_observed():
+    with child.closing():
+        assert kinds.load("fuel/fuel.toml").first_inputs == 64
+    options = {"agents": "fuel/fuel-agent", "players": "perfect", "episodes": 4, "workers": 1}
+    result = balance.sweep("fuel/fuel.toml", {"FALL_SPEED": [10]}, **options)
+    assert result["steps"].values.ravel().tolist() == [150, 140, 150, 150]
+
+
+@pytest.mark.long
 def test_a_race_goes_on_from_its_checkpoint(cli):
     before = pd.read_csv("unfinished-race/log.csv")
     outcome = cli(

@@ -58,15 +58,15 @@ class Check:
 
 
 def is_flawless(game: GameInfo, records: np.ndarray, trivial: np.ndarray) -> bool:
-    """Return whether the agent always won, or always survived to the step limit with similar scores.
+    """Return whether the agent always won or, if there is no win, always lasted with similar scores.
 
     It must also do better than unskilled play, whose episodes are in `trivial`.
     """
     records, trivial = (each[np.isfinite(each["score"])] for each in (records, trivial))
     if not (len(records) and len(trivial)) or records["score"].mean() <= trivial["score"].mean():
         return False
-    if hazard.won(game, records).all():
-        return True
+    if (has_won := bool(hazard.won(game, records).all())) or game.endings.wins:
+        return has_won  # one that only lasts may be stuck, or have been cut off before its loss
     is_alike = records["score"].std() <= _ALIKE * abs(records["score"].mean())
     return bool(is_alike and (records["cause"] == CAPPED).all() and (trivial["cause"] == CAPPED).mean() < 0.5)
 

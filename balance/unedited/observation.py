@@ -115,12 +115,12 @@ class Observer:
     attention: int | None = None  # how many things a player with a narrow focus sees, of all kinds together
 
     def __init__(self, rules: Rules, sorter: Sorter) -> None:
-        _compile(bool(rules.layers))
+        self._rules, self._places = rules, np.array(surroundings.clicked_places(rules), float)
+        _compile(bool(rules.layers), bool(len(self._places)))
         self._sorter, self._side = sorter, float(max(rules.size))
         self._follows_mouse = rules.avatar is None and rules.uses_mouse
         self._may_change_ends = rules.avatar_index is None
         slots = [kind.slots for kind in seen_kinds(rules)]
-        self._rules, self._places = rules, np.array(surroundings.clicked_places(rules))
         self.view = view.empty_view(slots, rules.map_shape, surroundings.shown_size(rules, len(slots)))
         self._backdrop: np.ndarray | None = None
         self._painted_walls = np.zeros(rules.map_shape, np.uint8)
@@ -224,7 +224,7 @@ class Encoder:
 
 
 @cache
-def _compile(has_map: bool) -> None:
+def _compile(has_map: bool, has_places: bool) -> None:
     """JIT-compile the observation code now, with a longer timeout, so that no step is mistaken for a hang."""
     with child.allowing(LOADING_SECONDS):
         rules = Rules(size=(1, 1), actions=("",), ground=(BLACK,) * has_map, is_top_down=True)
@@ -233,4 +233,6 @@ def _compile(has_map: bool) -> None:
         if has_map:
             level_map.paint(seen.squares, _NO_BOXES, Sorter(rules).layers, 1.0)
             level_map.measure_room(np.zeros(4), seen.squares, 0.0, 0.0, 0.0, 0.0)
+        if has_places:
+            surroundings.read_places(np.zeros((1, 1), np.float32), np.zeros((1, 2)), _NO_BOXES, 1.0)
         Encoder(rules).encode(seen, 0)

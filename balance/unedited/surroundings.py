@@ -9,6 +9,7 @@ import numpy as np
 from balance.hosts import keys
 from balance.hosts.frame import Frame, Position
 from balance.hosts.text_numbers import numbers_in
+from balance.jit import kernel
 from balance.understanding.rules import PICKINGS, WALLS, Board, Rules
 from balance.understanding.things.board import contents_of
 from balance.understanding.things.readings import shown_numbers
@@ -41,12 +42,15 @@ def clicked_places(rules: Rules) -> list[Position]:
     return list(dict.fromkeys(action.position for action in actions if action.gesture and action.position))
 
 
+@kernel
 def read_places(out: np.ndarray, places: np.ndarray, boxes: np.ndarray, side: float) -> None:
     """Write to `out`, shaped (place, kind), how near each kind is to each place: 1 on it, and 0 far off."""
-    boxes = boxes[boxes[:, KIND] < out.shape[1]]
-    gaps = (abs(boxes[:, None, : Y + 1] - places) - boxes[:, None, W : H + 1]).max(axis=2, initial=0)
     out[:] = 0
-    np.maximum.at(out.T, boxes[:, KIND].astype(int), _CLOSE * side / (_CLOSE * side + gaps))
+    for box in boxes:
+        if (kind := int(box[KIND])) < out.shape[1]:
+            for at in range(len(places)):
+                gap = max(abs(box[X] - places[at, X]) - box[W], abs(box[Y] - places[at, Y]) - box[H], 0.0)
+                out[at, kind] = max(out[at, kind], _CLOSE * side / (_CLOSE * side + gap))
 
 
 def _board_size(rules: Rules) -> int:

@@ -129,6 +129,7 @@ def test_mastery_is_lasting_where_trivial_play_does_not_and_often_enough():
     dying, lasting, perfect = records([1] * 20, 1), records([1] * 20, 0), records([50] * 20, 0)
     assert stopping.is_mastered(FLAPPY, perfect, dying)
     assert not stopping.is_mastered(FLAPPY, perfect, lasting)
+    assert not stopping.is_mastered(kinds.load("platformer"), perfect, dying)  # which can be won
     assert not stopping.is_mastered(FLAPPY, perfect[:5], dying)
     assert not stopping.is_mastered(FLAPPY, records([50] * 20, [0] * 19 + [1]), dying)
     assert not stopping.is_mastered(FLAPPY, records(np.arange(40, 60), 0), dying)
