@@ -47,7 +47,8 @@ def read_places(out: np.ndarray, places: np.ndarray, boxes: np.ndarray, side: fl
     """Write to `out`, shaped (place, kind), how near each kind is to each place: 1 on it, and 0 far off."""
     out[:] = 0
     for box in boxes:
-        if (kind := int(box[KIND])) < out.shape[1]:
+        kind = int(box[KIND])
+        if kind < out.shape[1]:
             for at in range(len(places)):
                 gap = max(abs(box[X] - places[at, X]) - box[W], abs(box[Y] - places[at, Y]) - box[H], 0.0)
                 out[at, kind] = max(out[at, kind], _CLOSE * side / (_CLOSE * side + gap))
