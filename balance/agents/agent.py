@@ -142,11 +142,16 @@ class Agent:
         With human limits (`is_limited`), an agent that has a more cautious version plays as that version.
         """
         agent = self.members[seed % len(self.members)] if self.members else self
-        return agent._under_limits if is_limited and agent.practised else agent
+        return agent._under_limits if is_limited and (agent.practised or agent.aim.reluctance) else agent
 
     @cached_property
     def _under_limits(self) -> "Agent":
-        return replace(self, network=self.practised, practised=None)
+        network = self.practised or self.network
+        if network and self.aim.reluctance:
+            *hidden, last = network.layers
+            bias = last.bias + np.float32(self.aim.reluctance) * (np.arange(last.outputs) == 0)
+            network = replace(network, layers=(*hidden, replace(last, bias=bias)))
+        return replace(self, network=network, practised=None, aim=self.aim._replace(reluctance=0.0))
 
     @property
     def can_sample(self) -> bool:

@@ -16,11 +16,12 @@ _SUBSTITUTES = 1001 << 32  # added to the seed, for a random stream of their own
 
 
 class Aim(NamedTuple):
-    """How an agent with a person's reflexes allows for its errors, by seeing things a little displaced."""
+    """How an agent with a person's reflexes allows for its errors, mostly by seeing things displaced."""
 
     lead_ms: float = 0.0  # things are seen where they will be this much later, so presses come sooner
     lift: float = 0.0  # the avatar is seen lower by this share of its height, so it keeps higher
     margin: float = 0.0  # and larger by this share, so it keeps further off
+    reluctance: float = 0.0  # added to the network's output for pressing nothing; below 0, it presses readily
 
 
 class Seat(NamedTuple):

@@ -10,7 +10,7 @@ from balance.training import verdicts
 from balance.training.race import aiming, audits
 
 
-@pytest.mark.parametrize("top", [(-1.5, 0, 0), (1, 1, 0), (0, -1, 1.5)])
+@pytest.mark.parametrize("top", [(-1.5, 0, 0, 0), (1, 1, 0, 0), (0, -1, 0, 1.5)])
 def test_the_peak_of_a_noisy_hill_is_found(top):
     def height(point):
         return 10 * np.exp(-np.sum((point - np.array(top)) ** 2) / 3)

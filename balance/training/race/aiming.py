@@ -1,7 +1,7 @@
 """Practising under a person's limits, to find the `Aim` with which an agent scores most.
 
 With perfect reflexes an agent loses nothing by jumping at the last moment, so when it jumps is an accident of
-its training. Under a person's errors that accident would decide the score. A search over three numbers mends
+its training. Under a person's errors that accident would decide the score. A search over four numbers mends
 it in far fewer steps than training the weights would.
 """
 
@@ -24,11 +24,12 @@ from balance.training.job import Job
 from balance.training.race.actors import Actors
 
 _SHARE = 0.1  # of a training's time
-_FEWEST_STEPS, _ENOUGH_STEPS = 15_000, 80_000  # with fewer, the search would only follow chance
-_STRIDES = np.array(Aim(lead_ms=60.0, lift=0.25, margin=0.3))  # changes that may just matter
-_REACHES = (1.5, 1.2, 1.0, 0.8, 0.6, 0.5)  # in strides, of each round
+_FEWEST_STEPS, _ENOUGH_STEPS = 15_000, 200_000  # with fewer, the search would only follow chance
+_STRIDES = np.array(Aim(lead_ms=60.0, lift=0.25, margin=0.3, reluctance=0.15))  # changes that may just matter
+_REACHES = (1.5, 1.2, 1.0, 0.8, 0.7, 0.6, 0.5, 0.5)  # in strides, of each round
 _AT_ONCE, _EPISODE_STEPS = 8, 500  # aims in a round, and the longest episode
 _FEWEST_UNAIMED, _MOST_EPISODES = 6, 12
+_NEARBY = 500  # points on the surface that are looked at round the best one tried
 _SELDOM = 0.25  # of games; a player who loses fewer needs no aim
 _LEAST_SIGNAL, _USUAL_SIGNAL = 0.02, 0.3  # shares of the episodes' variance that the aim explains
 _COST = 0.06  # of one stride, in episodes' standard deviations, so that a needless aim is left out
@@ -71,7 +72,7 @@ def peak(play: Callable[[np.ndarray], list[np.ndarray]], at_zero: np.ndarray) ->
     Each round tries points about the best so far, which is judged on a smooth surface through all of them.
     """
     best, spread = np.zeros(len(_STRIDES)), stats.qmc.Halton(len(_STRIDES), rng=0)
-    tried = [(best, at_zero)]
+    tried, nearby = [(best, at_zero)], np.vstack([best, spread.random(_NEARBY) - 0.5])
     for reach in _REACHES:
         moves = reach * (2 * spread.random(_AT_ONCE // 2) - 1)
         new = best + np.vstack([moves, -moves])
@@ -83,7 +84,11 @@ def peak(play: Callable[[np.ndarray], list[np.ndarray]], at_zero: np.ndarray) ->
         repeats, excess = len(every) - len(counts), counts @ heights**2 - len(counts) + 1
         signal = max(excess / repeats, _LEAST_SIGNAL) if repeats >= len(counts) else _USUAL_SIGNAL
         surface = RBFInterpolator(
-            points, heights, smoothing=1 / (signal * counts), kernel="gaussian", epsilon=1.0, degree=-1
+            points, heights, smoothing=1 / (signal * counts), kernel="gaussian", epsilon=0.8, degree=-1
         )
-        best = points[np.argmax(surface(points) - _COST * (points**2).sum(axis=1))]
+        best = _highest(surface, _highest(surface, points) + nearby)
     return best
+
+
+def _highest(surface: RBFInterpolator, points: np.ndarray) -> np.ndarray:
+    return np.asarray(points[np.argmax(surface(points) - _COST * (points**2).sum(axis=1))])
