@@ -233,7 +233,10 @@ class _Table:
         yield from (last[start:] for start in range(len(last)))
 
     def _groups(self, rows: np.ndarray, is_game: np.ndarray, most: int) -> Iterator[list[np.ndarray]]:
-        """Yield each way to divide the games into at most `most` groups: by their keys, or at the `rows`."""
+        """Yield each way to split the rows marked `is_game` into `most` or fewer groups, as totals would.
+
+        A group shares its values in some columns, or lies between two of the suspected totals in `rows`.
+        """
         every = np.arange(len(is_game))
         for ids, order in (*self._groupings, (np.searchsorted(rows, every), every)):
             games = order[is_game[order]]

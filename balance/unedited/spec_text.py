@@ -47,7 +47,7 @@ def bare(project: Project, folder: Path, recording: str | None = None) -> str:
 
 
 def whole(game: UneditedGame, guesses: Guesses, folder: Path, picture: str) -> str:
-    """Return the text of a spec, to be saved in `folder`, with all that was understood of a game."""
+    """Return the text of a TOML file that states every guess about a game. It is to be saved in `folder`."""
     project, first = (
         game.source,
         "These are guesses. Correct any line, or delete it to have it guessed again.",

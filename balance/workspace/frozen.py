@@ -80,7 +80,7 @@ class FrozenFiles:
         return Entry.of_spelling(self._listed_spellings[folder].find(name))
 
     def entry(self, path: str) -> Entry:
-        """Return what is at a path, such as a file or nothing. It is recorded and cached on first use."""
+        """Return whether a path held a file, a folder, a link or nothing when it was first asked for."""
         if entry := self._known(path):
             return entry
         with self.log.locked():

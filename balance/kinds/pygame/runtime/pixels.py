@@ -44,7 +44,7 @@ class Read(_Ours):
 
 
 class Watched(_Ours):
-    """A large surface that is really drawn on for now. Drawing may be skipped later, unless it is read."""
+    """A large surface whose use is watched. If the game never reads its pixels, it becomes `Skipped`."""
 
     __slots__ = ()
 
