@@ -98,7 +98,7 @@ class TurnsData:
 
     @property
     def skill_pays(self) -> bool:
-        """Whether the agent surely does better than random play."""
+        """Whether the interval of the agent's lead over random play lies above zero."""
         return self.skill_lead[1] > 0
 
     @property

@@ -1,6 +1,7 @@
 """A script that runs beside a local Ray. When its stdin closes, it kills that Ray and deletes its folder.
 
-Stdin closes however the driver ends. After a kill, Ray's own agents would linger for a minute or more.
+Its stdin closes when the process that started Ray ends, even if that process is killed. Without this
+script, Ray's background processes would then linger for a minute or more.
 """
 
 import contextlib

@@ -233,9 +233,10 @@ class _Table:
         yield from (last[start:] for start in range(len(last)))
 
     def _groups(self, rows: np.ndarray, is_game: np.ndarray, most: int) -> Iterator[list[np.ndarray]]:
-        """Yield each way to split the rows marked `is_game` into `most` or fewer groups, as totals would.
+        """Yield the groupings of the games' rows (`is_game`) that a sheet's subtotals might sum up.
 
-        A group shares its values in some columns, or lies between two of the suspected totals in `rows`.
+        Rows are grouped by equal values in some columns, or by cutting the table at each suspected total in
+        `rows`. A grouping with more than `most` groups is skipped.
         """
         every = np.arange(len(is_game))
         for ids, order in (*self._groupings, (np.searchsorted(rows, every), every)):

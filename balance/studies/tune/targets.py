@@ -25,7 +25,8 @@ _Range = IntDistribution | FloatDistribution
 class DesignProblem:
     """A validated request to tune game parameters: their ranges, and targets such as "novice:score=5".
 
-    A target's name is its player's name or file. A *point* gives each parameter as a fraction of its range.
+    Each target is for one player, here "novice". `Target.name` holds that player's name, or the path of its
+    file. In the methods, a *point* is an array that gives each parameter as a fraction of its range.
     """
 
     def __init__(self, request: TuneRequest) -> None:
