@@ -44,6 +44,9 @@ def main() -> NoReturn:
     signal.signal(signal.SIGTERM, _terminate)
     gc.set_threshold(20_000)  # by default, a sixth of the time to import libraries goes on collecting
     code = execute(sys.argv[1:])
+    # A Ctrl-C that passed through an `exec` of text, as in a dataclass's import, counts as unhandled until
+    # the next `exec`. Python would then die of SIGINT, and lose the exit code.
+    exec("")
     gc.freeze()  # or Python would search all the libraries for garbage on its way out
     sys.exit(code)
 

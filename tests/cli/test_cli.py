@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -38,3 +39,14 @@ def test_games_lists_parameters_with_units_and_bounds(cli):
     (flappy,) = json.loads(cli("games", "Flappy", "--json").out)
     assert flappy == balance.games("flappy")[0]
     assert flappy["presets"]["hard"] == {"gap": 75}
+
+
+@pytest.mark.long
+def test_ctrl_c_inside_generated_code_keeps_the_exit_code():
+    Path("stopped.py").write_text(
+        "from balance.cli.main import cli, main\n"
+        "cli.command('stop')(lambda: exec('raise KeyboardInterrupt'))\n"
+        "main()\n"
+    )
+    done = subprocess.run([sys.executable, "-m", "stopped", "stop"], capture_output=True, text=True)
+    assert (done.returncode, done.stderr.strip()) == (130, "Stopped. Finished work is kept.")

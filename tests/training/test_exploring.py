@@ -1,11 +1,9 @@
 """Returning to places, being paid for progress, and ruling out futile actions."""
 
 import numpy as np
-import torch
 
 from balance.game.places import place_of
 from balance.training.race.archive import Archive
-from balance.training.race.mlp import Mlp
 from balance.training.race.route import Route
 
 
@@ -36,15 +34,3 @@ def test_the_shortest_way_to_a_seldom_seen_place_is_chosen():
     actions += [0, 0]  # that episode goes on
     way = archive.choose(random)
     assert (way.seed, way.length, way.with_exploring(random, 3)[:2]) == (8, 2, [2, 1])
-
-
-def test_an_exported_network_never_takes_a_futile_action():
-    torch.manual_seed(0)
-    network = Mlp(6, 8, 4, 1.0, np.zeros((3, 1), int), futile=(3, 4, 5))
-    seen = np.hstack([np.random.default_rng(0).normal(size=(90, 3)), 1 - np.eye(3)[np.arange(90) % 3]])
-    outputs = seen
-    for layer in network.layers(3):
-        outputs = outputs @ layer.weight.T + layer.bias
-        outputs = np.maximum(outputs, 0) if layer.activation == "relu" else outputs
-    chosen = network.choices(torch.tensor(seen).float(), 3)
-    assert outputs.argmax(axis=1).tolist() == chosen.tolist() == (np.arange(90) % 3).tolist()

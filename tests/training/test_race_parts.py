@@ -151,3 +151,15 @@ def test_a_training_stops_for_want_of_gain_only_if_that_is_sure_and_it_has_learn
         for at, mean in zip((20, 60, 100), means, strict=True)
     ]
     assert stopping.has_levelled_off(FLAPPY, checks, records([1] * 20, 1), 100, 300) == has_levelled
+
+
+def test_an_exported_network_never_takes_a_futile_action():
+    torch.manual_seed(0)
+    network = Mlp(6, 8, 4, 1.0, np.zeros((3, 1), int), futile=(3, 4, 5))
+    seen = np.hstack([np.random.default_rng(0).normal(size=(90, 3)), 1 - np.eye(3)[np.arange(90) % 3]])
+    outputs = seen
+    for layer in network.layers(3):
+        outputs = outputs @ layer.weight.T + layer.bias
+        outputs = np.maximum(outputs, 0) if layer.activation == "relu" else outputs
+    chosen = network.choices(torch.tensor(seen).float(), 3)
+    assert outputs.argmax(axis=1).tolist() == chosen.tolist() == (np.arange(90) % 3).tolist()
