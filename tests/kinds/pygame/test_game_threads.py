@@ -1,6 +1,8 @@
 """A script's threads follow the game's clock and end with its episode, or the game is refused."""
 
+import gc
 import sys
+import weakref
 from contextlib import closing
 from pathlib import Path
 
@@ -72,8 +74,6 @@ def after_closing(workspace, frames):
     """What game.py has added to `sys.said` by the time its run is closed, and then by a collection."""
 
     def play(script):
-        import gc
-
         from balance.kinds.pygame.runtime.rewrite import Hooks
         from balance.kinds.pygame.runtime.run import ScriptRun
         from balance.stand_ins.pygame_input import Input
@@ -109,6 +109,24 @@ def test_finalizers_run_once_within_close(shared_child, write_game):
     write_game(top=top, setup="own = Saver()")
     said, later = after_closing(shared_child, 5)
     assert said == later == [95, 95]
+
+
+def test_a_class_in_a_librarys_cache_does_not_keep_its_closed_run(shared_child, write_game):
+    write_game(top="import typing\nclass Rock:\n    def fall(self): ...\nrocks: typing.List[Rock] = []")
+
+    def is_freed(script):
+        from balance.kinds.pygame.runtime.rewrite import Hooks
+        from balance.kinds.pygame.runtime.run import ScriptRun
+        from balance.stand_ins.pygame_input import Input
+
+        with closing(ScriptRun(script.in_copy(), ".", 0, Hooks(), {})) as run, run:
+            run.frame(Input())
+        left = weakref.ref(run)
+        del run
+        gc.collect()
+        return left() is None
+
+    assert child.call(shared_child, is_freed, spec.read("game.py", None))
 
 
 def test_two_asyncio_scripts_can_be_played_at_once(loaded, write_game):

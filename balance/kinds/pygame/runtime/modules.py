@@ -53,6 +53,7 @@ class Modules:
         self.sources: dict[str, Source] = {}  # by label
         self.main_file = str(script.path)  # of the script that is running as a program
         self.builtins = {**vars(builtins), **more_builtins, "__import__": self._import}
+        self._library_builtins: dict[str, Any] = {}
         self.stand_ins = dict(stand_ins)
         self._libraries: list[ModuleType] = []
         self._names = {"__main__"}  # that all these have had in `sys.modules`
@@ -147,6 +148,11 @@ class Modules:
         """Clear the script's modules, to free their objects without waiting for the garbage collector."""
         for module in (*self.loaded.values(), *self._libraries):
             vars(module).clear()
+        # A class can outlive its run in a library's cache, such as `typing`'s. Its methods hold their
+        # built-ins, so the hooks among those would keep the whole run.
+        for names in (self.builtins, self._library_builtins):
+            names.clear()
+            names.update(vars(builtins))
 
     def find_spec(
         self, name: str, path: Sequence[str] | None = None, target: Any = None
@@ -181,8 +187,9 @@ class Modules:
         self._libraries.append(module)
         self._names.add(name)
         if is_rewritten:  # without the hook by which the game's own code is known
-            vars(module)["__builtins__"] = {**self.builtins}
-            del vars(module)["__builtins__"]["_balance_hit"]
+            self._library_builtins.update(self.builtins)
+            del self._library_builtins["_balance_hit"]
+            vars(module)["__builtins__"] = self._library_builtins
         exec(libraries.code_of(name, str(module.__file__), is_rewritten), vars(module))
 
     def _is_own(self, name: str, path: str) -> bool:
