@@ -1,4 +1,4 @@
-"""Returning to places, being paid for progress, and ruling out futile actions."""
+"""Returning to places, and being paid for progress."""
 
 import numpy as np
 
