@@ -97,6 +97,7 @@ class Actions:
     options: Mapping[str, tuple[int, ...]] = field(default_factory=dict)  # named groups of actions
     # For each action, the indices of the observed numbers that say what it would lead to, if there are any.
     features: tuple[tuple[int, ...], ...] = ()
+    are_advised: bool = False  # whether the last of those is 1 for the action that a search finds best
     futile: tuple[int, ...] = ()  # for each action, the observed number that is 1 while it is of no use
     need_timing: bool = False  # whether training should press late at times, or it may learn one path
     lead_far: bool = False  # whether they move a player through a level, which training may then explore
@@ -112,6 +113,7 @@ class GameInfo:
     summary: str = ""
     version: int = 1  # raised whenever the same inputs would play out differently
     first_inputs: int = 0  # the observed numbers that stored agents may read alone, if more were added since
+    is_guessed: bool = False  # whether its controls and observation are, so that an agent must prove them
     starts_afresh: bool = False  # whether nothing of one episode can reach the next, so no test is needed
     params: tuple[Param, ...]
     presets: Mapping[str, Values]  # easiest first

@@ -40,6 +40,7 @@ class Timed(BaseModel):
     assessment: Assessment | None = None  # in a user's game
     is_proven: bool = False  # whether it clearly beat trivial play
     is_final: bool = False  # whether the game is too slow for later commands to test that again
+    shows_skill: bool = True  # whether it was far beyond trivial play in score, in stages or in lasting
     is_one_path: bool = False  # whether a few late presses undo its skill, in a game with no chance
     losses_seen: tuple[int, int] = (0, 0)  # of some lost games, how many ended by what it saw, and how many
     method: str = ""  # in a race, the candidate that these weights are from

@@ -22,12 +22,21 @@ def is_surely_at_least(scores: np.ndarray, mark: float, mark_error: float = 0.0)
     return bool(scores.mean() - _DOUBT * math.hypot(standard_error(scores), mark_error) >= mark)
 
 
+def _factor(trivial: float) -> float:
+    return TIMES_TRIVIAL if trivial > 0 else 1 / TIMES_TRIVIAL
+
+
+def far_ahead_of(trivial: float) -> float:
+    """Return five times a `trivial` baseline's score, or a fifth of it if it is negative."""
+    return _factor(trivial) * trivial
+
+
 def is_far_ahead(scores: np.ndarray, trivial: np.ndarray) -> bool:
     """Return whether the mean score is clearly five times that of a `trivial` baseline, such as random play.
 
     If the baseline's mean is negative, the score must be clearly above a fifth of it.
     """
-    factor = TIMES_TRIVIAL if trivial.mean() > 0 else 1 / TIMES_TRIVIAL
+    factor = _factor(trivial.mean())
     is_ahead = scores.mean() > trivial.mean()
     return is_ahead and is_surely_at_least(scores, factor * trivial.mean(), factor * standard_error(trivial))
 

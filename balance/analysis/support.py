@@ -29,7 +29,7 @@ _OTHER_AGENT, _OTHER_VALUES, _AFTER_AN_EDIT = _Cure("", {"agent": "auto"}), _Cur
 _DOUBTS = {
     # The agent does not play the game well
     **dict.fromkeys(("untrained", "hardly_better", "ahead_on_average"), _TRAIN_LONGER),
-    **dict.fromkeys(("no_better_than_constant", "far_short", "one_path"), _TRAIN_LONGER),
+    **dict.fromkeys(("no_better_than_constant", "far_short", "little_skill", "one_path"), _TRAIN_LONGER),
     "poor_bot": _OTHER_AGENT,
     **dict.fromkeys(("too_limited", "easier_for_random"), _TRAIN),
     "behind_scripted": _Cure("", {"agent": "scripted"}),

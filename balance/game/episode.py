@@ -171,6 +171,11 @@ class Episode:
         """What training ranks agents by: the oriented score, and any progress that the score leaves out."""
         return self.oriented_score
 
+    @property
+    def stages_cleared(self) -> float:
+        """How many levels or waves have been got through, if the game tells."""
+        return 0.0
+
     def place(self) -> int:
         """Return where in the game the player is, as `places` numbers it."""
         return NOWHERE

@@ -11,7 +11,7 @@ from balance.game.protocol import Game
 from balance.spaces import Spaces
 from balance.training import encoding
 
-METHODS = ("dqn", "ppo", "cmaes")
+METHODS = ("dqn", "ppo", "cmaes", "advised")
 REWARDED = ("dqn", "ppo")  # CMA-ES goes by the score alone
 _MOST_INPUTS = 4096
 
@@ -20,7 +20,7 @@ class Candidate(BaseModel, frozen=True, extra="forbid"):
     """A learning method with its hyperparameters and reward weights, to be trained against rival ones."""
 
     name: str
-    method: Literal["dqn", "ppo", "cmaes"]
+    method: Literal["dqn", "ppo", "cmaes", "advised"]
     repeat: int = 1  # steps for which each action is held
     gamma: float = 0.99
     learning_rate: float = 1e-3
@@ -28,17 +28,35 @@ class Candidate(BaseModel, frozen=True, extra="forbid"):
     gae_lambda: float = 0.9
     exploration: float = 0.01  # PPO's entropy bonus, or DQN's share of random actions
     hidden: int = 0  # units of the policy that CMA-ES searches; with none, it is linear
+    by_features: bool = False  # whether actions are ranked by `Actions.features` alone
+    sparsity: float = 0.0  # how strongly DQN is drawn to ignore each input
     # The weights of the recipe's reward, of the score's gain, and of an episode's ending.
     reward: float = 1.0
     score: float = 0.0
     ending: float = 0.0
     progress: float = 0.0  # the reward for each place further along the way; see `race.route`
+    novelty: float = 0.0  # and for each that is new to an episode
     losses: float = 1.0  # the share of a negative reward that counts; fear of one can keep an agent idle
 
     @property
     def explores(self) -> bool:
         """Whether this candidate is made to explore, as by shrinking penalties or repeating actions."""
         return self.losses < 1 or self.repeat > 1 or self.progress > 0
+
+    def suits(self, game: Game) -> bool:
+        """Return whether a game has what this candidate needs."""
+        needs = {
+            "one choice": (self.method == "dqn", game.spaces.is_one_choice),
+            "places": (self.progress > 0, game.actions.lead_far),
+            "features": (self.by_features, bool(game.actions.features)),
+            "advice": (self.method == "advised", game.actions.are_advised),
+        }
+        return all(is_there for is_needed, is_there in needs.values() if is_needed)
+
+    @property
+    def is_special(self) -> bool:
+        """Whether this candidate suits only some games, and so joins the usual number of them."""
+        return self.progress > 0 or self.method == "advised"
 
 
 def can_race(spaces: Spaces) -> bool:
@@ -56,10 +74,5 @@ def suited(game: Game, methods: tuple[str, ...], keeps_recipe: bool) -> list[Can
     table = files.read_toml(Path(__file__).with_name("candidates.toml"))
     candidates = [Candidate(**row) for row in table["candidates"] if row["method"] in methods]
     if keeps_recipe:
-        candidates = [candidate for candidate in candidates if candidate.reward == candidate.losses == 1]
-    candidates = [
-        candidate
-        for candidate in candidates
-        if not candidate.progress or (game.actions.lead_far and not keeps_recipe)
-    ]
-    return [candidate for candidate in candidates if candidate.method != "dqn" or game.spaces.is_one_choice]
+        candidates = [each for each in candidates if each.reward == each.losses == 1 and not each.progress]
+    return [candidate for candidate in candidates if candidate.suits(game)]

@@ -39,7 +39,7 @@ def audits(manifest: Manifest, name: str) -> list[Caveat]:
 
 def is_shortfall(caveat: Caveat) -> bool:
     """Return whether a warning says that an agent scored too little in training, and so may be weak."""
-    return caveat.kind in (*_SHORTFALLS.values(), "far_short")
+    return caveat.kind in (*_SHORTFALLS.values(), "far_short", "little_skill")
 
 
 def is_proven(manifest: Manifest) -> bool:
@@ -73,4 +73,7 @@ def shortfall(game: Game, manifest: Manifest, name: str) -> list[Caveat]:
     goal = found.bot_score if found.short_of == "bot" else game.score.solved
     if goal is not None and found.score < (goal + found.rival_score) / 2:
         return [Caveat("far_short", goal=goal, command=command, **facts)]
+    is_good_play = game.endings.score is not None and found.score >= game.score.sign * game.endings.score
+    if game.is_guessed and not (timed.shows_skill or is_good_play or found.bot_score is not None):
+        return [Caveat("little_skill", command=command, **facts)]
     return [Caveat(_SHORTFALLS[found.short_of], **facts)]

@@ -8,7 +8,7 @@ import numpy as np
 from balance.hosts import keys
 from balance.hosts.frame import Frame, Input
 from balance.isolation import child
-from balance.understanding import given, verify
+from balance.understanding import given, plans, verify
 from balance.understanding.controls import finding, keyboard
 from balance.understanding.controls.actions import Controls
 from balance.understanding.counter import Counter
@@ -145,6 +145,12 @@ def _add_view(screen: Screen, controls: Controls, evidence: Evidence) -> None:
     trials.update(facing=facing, is_top_down=has_four_ways and not facing, place=tuple(evidence.position))
     add_view(trials, games, is_cleared, avatar)
     finding.add_targets(screen.trials, controls, games[0])
+    if (board := trials.rules.board) and not trials.rules.uses_mouse:
+        for name, model in plans.MODELS.items():
+            if moves := model.moves_in(
+                board, games, trials.rules.actions, lambda key: screen.trial(key).frames
+            ):
+                trials.update(board=board.model_copy(update={"model": name, "moves": moves}))
 
 
 def _in_words(evidence: Evidence, endings: Endings, score: Counter | None) -> dict[str, str]:

@@ -65,6 +65,8 @@ class Board(_Frozen):
     looks: tuple[str, ...] = ()  # that cells were seen to have, the commonest first
     sites: tuple[str, ...] = ()  # that draw in cells
     waits: bool = False  # whether nothing changes until the player moves
+    model: str = ""  # of how it moves, if one of `plans.MODELS` fits
+    moves: tuple[str, ...] = ()  # what each action does in that model
 
     def cell_of(self, x: float, y: float, width: float, height: float, slack: float = 0.2) -> int:
         """Return the number of the cell that a box fits, within `slack` cells of its centre; else -1."""

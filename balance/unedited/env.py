@@ -30,7 +30,7 @@ PATIENCE_SECONDS = 180  # of no gain in score or stage, after which a game that 
 _STAGE_WORTH = 5.0  # of a stage or a win, in usual gains of the score
 _BOARD_WORTH = 0.05  # of each position that is new to an episode, on a board that gives no points
 _GROUND_WORTH = 1e-4  # of each place or position, which only breaks ties between agents
-_PLACE_SQUARES = 6  # of the map, along a place's side
+_PLACE_SQUARES = 4  # of the map, along a place's side; a larger place may lie on both sides of a wall
 _Result = TypeVar("_Result")
 
 
@@ -226,23 +226,24 @@ class UneditedEnv(gymnasium.Env[np.ndarray, Any]):
             ]
             side = _PLACE_SQUARES * rules.square
             self.place = place_of(
-                self._stages_gained(), tuple(at // side for at in where if math.isfinite(at))
+                self.stages_gained(), tuple(at // side for at in where if math.isfinite(at))
             )
             self._ground.add(self.place)
         elif self._has_places and session.has_won:
-            self.place = place_of(self._stages_gained())
+            self.place = place_of(self.stages_gained())
         elif rules.board:
             self._ground.add(zlib.crc32(board_in(self.view.shown, rules).data))
         return len(self._ground) > known
 
-    def _stages_gained(self) -> float:
+    def stages_gained(self) -> float:
+        """Return how many stages this episode has got through. A win counts as one."""
         assert self.session is not None
         return self.session.stage - self._first_stage + self.session.has_won
 
     def progress(self) -> float:
         """Return the worth of the stages, any win and the ground covered, in usual gains of the score."""
         covered = len(self._ground) if self.rules.can_be_won or self.rules.stage else 0
-        return _STAGE_WORTH * self._stages_gained() + _GROUND_WORTH * covered
+        return _STAGE_WORTH * self.stages_gained() + _GROUND_WORTH * covered
 
     def _info(self, session: Session) -> dict[str, Any]:
         stage = {"stage": session.stage} if self.rules.stage else {}

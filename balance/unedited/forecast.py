@@ -14,7 +14,7 @@ from balance.game.episode import Episode
 from balance.params import Values
 from balance.players import motor
 from balance.understanding.rules import Rules
-from balance.unedited import level_map
+from balance.unedited import level_map, surroundings
 from balance.unedited.env import UneditedEnv
 from balance.unedited.motion import FACING, PLACE, SCROLL, VELOCITY, Motion, Practice
 from balance.unedited.view import FACING_X, HEADING_X, HEADING_Y, VX, VY, H, View, W, X, Y
@@ -75,6 +75,8 @@ class ThingsForecaster:
         view.avatar[FACING_X:] = state[FACING] / (math.hypot(*state[FACING]) or 1)
         if (speed := math.hypot(*state[VELOCITY])) * seconds > 1:  # pixel
             view.avatar[HEADING_X : HEADING_Y + 1] = state[VELOCITY] / speed
+        if self._plan:
+            surroundings.advise(view.shown, self._env.rules, self._plan)
         if any(self._aim):
             self._displace(view)
         return self._env.encoder.encode(view, self._intent)
@@ -92,6 +94,7 @@ class ThingsForecaster:
         self._view, self._steps_on = self._env.view.copy(), misplacement
         self._state, self._last = _state_of(self._env), max(self._motor.held, motor.IDLE)
         self._state[PLACE] += misplacement * seconds * self._state[VELOCITY]
+        self._plan = self._env.observer.plan
         self._seen_scroll = self._state[SCROLL].copy()
         self._drift = misplacement * seconds * self._seen_scroll
         for action in expected.tolist():
@@ -102,6 +105,7 @@ class ThingsForecaster:
         self._state, self._last = self._motion.next(self._state, room, self._last, action), action
         self._drift += self._state[SCROLL] * self._env.step_seconds
         self._steps_on += 1
+        self._plan = self._plan and self._plan.after(action)
 
     def decide(self, action: Any) -> None:
         """Queue the agent's action to take effect after the reaction delay, and predict a step further."""

@@ -166,6 +166,10 @@ class _UneditedEpisode(Episode):
     def merit(self) -> float:
         return self.oriented_score + self.env.progress() * self.env.rules.score_step
 
+    @property
+    def stages_cleared(self) -> float:
+        return float(self.env.stages_gained())
+
     def place(self) -> int:
         return int(self.env.place)
 

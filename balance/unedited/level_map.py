@@ -94,7 +94,7 @@ def encode_patch(
 def close_walls(closed: np.ndarray, squares: np.ndarray, half_size: float) -> None:
     """Mark each coarse square in which the avatar's centre cannot be. `half_size` is in the map's squares."""
     rows, columns = squares.shape
-    reach = max(int(_SQUEEZE * half_size + 0.5), 1)
+    reach = max(int(_SQUEEZE * half_size), 1)
     closed[:] = False
     for row in range(rows):
         for column in range(columns):

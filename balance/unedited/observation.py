@@ -11,6 +11,7 @@ from balance.game.protocol import LOADING_SECONDS
 from balance.hosts.frame import Frame, Thing
 from balance.hosts.protocol import Run
 from balance.isolation import child
+from balance.understanding.plans import Plan, plan_in
 from balance.understanding.rules import WALLS, Rules, ThingKind
 from balance.understanding.things.backdrop import walls_in
 from balance.understanding.things.colours import BLACK
@@ -113,6 +114,7 @@ class Observer:
     """Tracks the positions and velocities of the player's avatar and the nearest objects in one episode."""
 
     attention: int | None = None  # how many things a player with a narrow focus sees, of all kinds together
+    plan: Plan | None = None  # the position, on a board whose moves are known
 
     def __init__(self, rules: Rules, sorter: Sorter) -> None:
         self._rules, self._places = rules, np.array(surroundings.clicked_places(rules), float)
@@ -154,6 +156,9 @@ class Observer:
             seen.avatar[view.FACING_X :] = math.cos(way), math.sin(way)
         if seen.shown.size:
             surroundings.read_shown(seen.shown, rules, frame, action)
+        if rules.board and (plan := plan_in(rules.board, frame, action)):
+            self.plan = plan
+            surroundings.advise(seen.shown, rules, plan)
         if len(self._places):
             at_places = seen.shown[len(rules.readings) : -1].reshape(len(self._places), -1)
             surroundings.read_places(at_places, self._places, now, self._side)

@@ -10,6 +10,7 @@ from balance.hosts import keys
 from balance.hosts.frame import Frame, Position
 from balance.hosts.text_numbers import numbers_in
 from balance.jit import kernel
+from balance.understanding.plans import Plan
 from balance.understanding.rules import PICKINGS, WALLS, Board, Rules
 from balance.understanding.things.board import contents_of
 from balance.understanding.things.readings import shown_numbers
@@ -32,7 +33,9 @@ def _cell_numbers(board: Board) -> int:
 
 def shown_size(rules: Rules, kinds: int) -> int:
     """Return how many numbers `read_shown` and `read_places` write, and one more for a 0 after any."""
-    of_targets = _board_size(rules) + _tried_size(rules) + len(clicked_places(rules)) * kinds
+    of_targets = (
+        _board_size(rules) + _advice_size(rules) + _tried_size(rules) + len(clicked_places(rules)) * kinds
+    )
     return len(rules.readings) + of_targets + bool(of_targets)
 
 
@@ -58,6 +61,16 @@ def _board_size(rules: Rules) -> int:
     return rules.board.rows * rules.board.columns * _cell_numbers(rules.board) if rules.board else 0
 
 
+def _advice_size(rules: Rules) -> int:
+    return len(rules.actions) if rules.board and rules.board.model else 0
+
+
+def advise(shown: np.ndarray, rules: Rules, plan: Plan) -> None:
+    """Mark, in what `read_shown` wrote, the action that a search of the board finds best."""
+    marks = shown[len(rules.readings) + _board_size(rules) :][: _advice_size(rules)]
+    marks[:] = np.arange(len(marks)) == plan.advice()
+
+
 def _tried_size(rules: Rules) -> int:
     return len(rules.actions) if rules.board and rules.board.waits else 0
 
@@ -80,7 +93,7 @@ def read_shown(out: np.ndarray, rules: Rules, frame: Frame, action: int) -> None
             out[at] = number / (abs(number) + reading.usual)
     if board:
         cells, before = _cells(board, frame).ravel(), board_in(out, rules)
-        if len(tried := out[count + len(cells) : -1]):
+        if len(tried := out[count + len(cells) + _advice_size(rules) : -1]):
             is_same = np.array_equal(cells, before)
             tried[action] = 1
             tried *= is_same and not tried.all()
@@ -138,7 +151,10 @@ class Surroundings:
         else:
             at, count = places.index(place) if place in places else -1, self._kinds if places else 0
         first = shown + len(self._rules.readings) + at * count
-        return features + (tuple(range(first, first + count)) if at >= 0 else (end - 1,) * count)
+        features += tuple(range(first, first + count)) if at >= 0 else (end - 1,) * count
+        if _advice_size(self._rules):
+            features += (self.futile.start - _advice_size(self._rules) + self._rules.actions.index(action),)
+        return features
 
     def encode(self, out: np.ndarray, seen: View) -> None:
         """Write the numbers, each from -1 to 1, into the zeroed `out`."""

@@ -21,6 +21,7 @@ SLOTS, VARIES_IN_SIZE = 0, 1
 SPARE = 2  # things beyond the nearest, which may block the way or be nearest by the time of a forecast
 MANY = 3  # slots; a kind with so many is also counted, and the free space round the avatar is measured
 AVATAR_NUMBERS = 11
+_POSE_REACH, _POSE_RATIO = 2.0, 1.6  # how far a new pose may be, in half sizes, and how much larger
 _FARTHEST_MOVE = 0.15  # of the window's side in a frame; anything further off is another thing
 
 
@@ -117,6 +118,23 @@ def _earlier_row(thing: np.ndarray, kind: int, before: np.ndarray) -> int:
 
 
 @long_rule
+def _adopt(boxes: np.ndarray, avatar: np.ndarray, kind: int, unknown: int) -> None:
+    """If the avatar is missing, take an unknown thing of its size and place for a pose that is new."""
+    if kind < 0 or _row_of(boxes, kind, 0) >= 0:
+        return
+    size = max(avatar[W], avatar[H])
+    for box in boxes:
+        is_there = max(abs(box[X] - avatar[X]), abs(box[Y] - avatar[Y])) <= _POSE_REACH * size
+        if (
+            box[KIND] == unknown
+            and is_there
+            and size / _POSE_RATIO <= max(box[W], box[H]) <= size * _POSE_RATIO
+        ):
+            box[KIND] = kind
+            return
+
+
+@long_rule
 def _follow_avatar(
     avatar: np.ndarray, kind: int, may_change_ends: bool, now: np.ndarray, last: np.ndarray
 ) -> int:
@@ -168,6 +186,8 @@ def update(
     `now` has this frame's boxes, `before` those of `seconds` earlier, and `last` those of the previous call.
     With `may_change_ends`, the avatar may be drawn first or last of its kind. `avatar_kind` is -1 for none.
     """
+    _adopt(before, avatar, avatar_kind, len(things) - 1)
+    _adopt(now, avatar, avatar_kind, len(things) - 1)
     own_row = _follow_avatar(avatar, avatar_kind, may_change_ends, now, last)
     avatar[IS_VISIBLE], avatar[VX], avatar[VY] = own_row >= 0 or avatar_kind < 0, 0.0, 0.0
     if own_row >= 0:

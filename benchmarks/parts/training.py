@@ -2,6 +2,7 @@
 
 It takes hours, so rows are kept in the folder BENCHMARK_KEEP, if that is set, and a later run goes on from
 them. BENCHMARK_SCRIPTS names more scripts, BENCHMARK_GAMES picks games by name, and BENCHMARK_SEEDS is 3.
+With BENCHMARK_CORPUS, a folder as for `run.py corpus`, it trains on each of those games once instead.
 """
 
 import json
@@ -11,12 +12,13 @@ import time
 import warnings
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from parts import bots
+from parts import bots, corpus_training
 from parts.common import print_table
 
 import balance
@@ -39,6 +41,7 @@ GYMNASIUM = [
 ]
 EXAMPLES = [ROOT / "games" / "breakout" / "breakout.toml", *sorted((ROOT / "envs").glob("*.toml"))]
 EPISODES, FEWEST_EPISODES, SECONDS = 100, 10, 15  # an agent plays a hundred, or what that time allows
+MOST_RIVALS = 40
 KEPT = Path(os.environ.get("BENCHMARK_KEEP", "kept"))
 SEEDS = range(int(os.environ.get("BENCHMARK_SEEDS", 3)))
 
@@ -69,7 +72,7 @@ def yardstick_scores(reference: str) -> dict[str, Any]:
     return {"trivial": trivial, "bot": bot, "mark": game.score.solved}
 
 
-def trained(reference: str, out: Path, **options: Any) -> dict[str, Any]:
+def trained(reference: str, out: Path, is_scored: bool = True, **options: Any) -> dict[str, Any]:
     started = time.monotonic()
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
@@ -77,7 +80,7 @@ def trained(reference: str, out: Path, **options: Any) -> dict[str, Any]:
     seconds, game, manifest = time.monotonic() - started, kinds.load(reference), folder.read_manifest(out)
     assert manifest.timed is not None
     return {
-        "score": mean_score(game, AgentFinder(game).in_folder(out, "agent")),
+        "score": mean_score(game, AgentFinder(game).in_folder(out, "agent")) if is_scored else None,
         "seconds": seconds,
         "stopped": manifest.timed.stopped,
         "method": manifest.algorithm,
@@ -106,9 +109,41 @@ def shown(score: float | None) -> str:
     return "" if score is None else f"{score:,.0f}" if abs(score) >= 100 else f"{score:.3g}"
 
 
+def best_trivial(reference: str) -> dict[str, Any]:
+    game = kinds.load(reference)
+    rivals = baselines.trivial_agents(game)
+    if len(rivals) > MOST_RIVALS:  # one click, over and over, does nothing
+        rivals = rivals[:2]
+    best = max(rivals, key=lambda agent: mean_score(game, agent, 0.5, 2))
+    found = [
+        corpus_training.scores(game, agent, "perfect", None, 3) for agent in dict.fromkeys((rivals[0], best))
+    ]
+    return max(found, key=lambda each: statistics.mean(each["scores"])) | {
+        "won": max(each["won"] for each in found)
+    }
+
+
+def on_corpus(folder: Path) -> None:
+    labels = corpus_training.labels_in(folder, KEPT)
+    trivial, runs, played = {}, {}, {}
+    for name in os.environ.get("BENCHMARK_GAMES", ",".join(labels)).split(","):
+        reference = labels[name]["reference"]
+        trivial[name] = kept(f"{name}-trivial", best_trivial, reference)
+        runs[name] = kept(
+            f"{name}-corpus", partial(trained, is_scored=False), reference, KEPT / f"{name}-corpus"
+        )
+        played[name] = kept(
+            f"{name}-players", corpus_training.as_players, labels[name], KEPT / f"{name}-corpus"
+        )
+    corpus_training.report(trivial, runs, played, labels)
+
+
 def main() -> None:
     warnings.filterwarnings("ignore", category=balance.BalanceWarning)
     KEPT.mkdir(parents=True, exist_ok=True)
+    if corpus := os.environ.get("BENCHMARK_CORPUS"):
+        on_corpus(Path(corpus))
+        return
     scripts = [
         "pygame.examples.aliens",
         *filter(None, os.environ.get("BENCHMARK_SCRIPTS", "").split(os.pathsep)),

@@ -15,6 +15,10 @@ SENTENCES = {
     "(it scores {scores:mean} against {rival_scores:mean}).",
     "far_short": "The agent {agent} plays poorly: on Normal it scores {score:,.4g}, which is not half way "
     "from {rival} ({rival_score:,.4g}) to the {goal:,.4g} of a good player. Train it for longer: {command}",
+    "little_skill": "The agent {agent} shows too little skill to judge the game by: on Normal it scores "
+    "{score:,.4g}, where {rival} scores {rival_score:,.4g}. If that is good play, set `win_score` in the "
+    "spec to that score or less. If not, record a game with `balance init --play`, or train it for longer: "
+    "{command}",
     "short_of_trivial": _WEAK + "which is not surely five times as good as {rival} ({rival_score:,.4g}). "
     "{advice}",
     "short_of_mark": _WEAK + "which is not surely the {mark:,.4g} at which the game's makers count it as "

@@ -34,8 +34,8 @@ from balance.training.training_env import TrainingEnv
 # What a row of a rollout is. The row after a STEP holds what followed; a LAST row has only an observation.
 STEP, TERMINAL, LAST = range(3)
 _LONGEST_WANDER = 30  # actions for which a random one may be kept up
-_RETURNING_SHARE = 0.6  # of an explorer's episodes
-_PATIENCE = 50  # steps with no new place and no gain, after which an explorer starts again
+_RETURNING_SHARE = 0.35  # of an explorer's episodes
+_PATIENCE = 30  # steps with no new place and no gain, after which an explorer starts again
 _MOST_FOLLOWED, _FOLLOWED_SHARE = 10, 0.15  # times that the recorded game is played, and its share of steps
 LATE_SHARE = 0.1  # of presses in a game of reflexes, that come a step late
 
@@ -58,6 +58,7 @@ class Rollout(NamedTuple):
     outputs: np.ndarray  # of the network that played
     places: np.ndarray  # (row, 2): before the action, and after it
     are_recorded: np.ndarray  # whether the action is the designer's own
+    are_new: np.ndarray  # whether it led to a place that was new to its episode
 
     @classmethod
     def joined(cls, rollouts: Sequence["Rollout"]) -> "Rollout":
@@ -123,7 +124,7 @@ class _Session:
             self._stack.enter_context(SNAPSHOT.deferring())
             self._seen = self._begin(behaviour)
         while True:
-            seen, score, place = self._seen, env.score, self._place
+            seen, score, place, known = self._seen, env.score, self._place, len(self._visited)
             recorded = env.recorded_action() if env.episode_seed == RECORDED else None
             self._follows = self._follows and recorded is not None and behaviour.epsilon is not None
             self._steps, self._followed_steps = self._steps + 1, self._followed_steps + self._follows
@@ -142,10 +143,11 @@ class _Session:
                 truncated = behaviour.returns and not self._follows and self._idle_steps > _PATIENCE
             kind = TERMINAL if terminated else STEP
             given, moved = outputs.tobytes(), (place, self._place)
-            rows.append((seen, action, reward, env.score - score, kind, given, moved, self._follows))
+            is_new = len(self._visited) > known
+            rows.append((seen, action, reward, env.score - score, kind, given, moved, self._follows, is_new))
             is_due = time.perf_counter() > deadline
             if (truncated or is_due) and not terminated:
-                rows.append((self._seen, action, 0.0, 0.0, LAST, given, (self._place,) * 2, False))
+                rows.append((self._seen, action, 0.0, 0.0, LAST, given, (self._place,) * 2, False, False))
             if terminated or truncated:
                 env.update_log()
                 self._seen, held = self._begin(behaviour), None
@@ -155,10 +157,10 @@ class _Session:
 
 
 def _rollout_of(rows: Sequence[tuple[Any, ...]], of_outputs: np.dtype[Any]) -> Rollout:
-    observations, actions, *gains, kinds, outputs, places, are_recorded = zip(*rows, strict=True)
+    observations, actions, *gains, kinds, outputs, places, are_recorded, are_new = zip(*rows, strict=True)
     table = np.frombuffer(bytearray().join(outputs), of_outputs).reshape(len(rows), -1)
     arrays = np.array(observations), np.array(actions), np.column_stack(gains), np.array(kinds)
-    return Rollout(*arrays, table, np.array(places), np.array(are_recorded))
+    return Rollout(*arrays, table, np.array(places), np.array(are_recorded), np.array(are_new))
 
 
 def _chooser(behaviour: Behaviour, space: Any, random: np.random.Generator) -> tuple[Any, np.ndarray]:

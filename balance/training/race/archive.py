@@ -8,7 +8,8 @@ import numpy as np
 from balance.game.places import stage_of
 
 _MOST_PLACES = 50_000
-_EXPLORING_STEPS, _LONGEST_RUN, _ANY_SHARE = 60, 6, 0.25  # the share is of runs with any action at all
+_EXPLORING_STEPS, _LONGEST_RUN, _ANY_SHARE = 40, 6, 0.25  # the share is of runs with any action at all
+_LONGEST_RETREAT = 12  # steps before the place, at which exploring may begin
 _RARITY = 2.0  # the power of its visits by which a place is less often chosen
 _FOR_LAST_STAGE = 10.0  # times as often
 
@@ -24,10 +25,11 @@ class Way:
 
     def with_exploring(self, random: np.random.Generator, choices: int) -> list[Any]:
         """Return the actions, and then runs of random ones. Most are like those that led there."""
-        plan, length = self.actions[: self.length], self.length + random.integers(_EXPLORING_STEPS)
+        kept = max(self.length - int(random.integers(_LONGEST_RETREAT)), 1)  # it may already be falling
+        plan, length = self.actions[:kept], kept + random.integers(_EXPLORING_STEPS)
         while len(plan) < length:
             is_any = random.random() < _ANY_SHARE
-            action = int(random.integers(choices)) if is_any else plan[random.integers(self.length)]
+            action = int(random.integers(choices)) if is_any else plan[random.integers(kept)]
             plan += [action] * int(random.integers(1, _LONGEST_RUN + 1))
         return plan
 

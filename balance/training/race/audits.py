@@ -1,16 +1,17 @@
-"""Testing a race's winner: has it learnt more than one path, and can it see what ends its games?"""
+"""Testing a race's winner: has it skill, has it learnt more than one path, and can it see enough?"""
 
 import numpy as np
 
-from balance.analysis import hazard
+from balance.analysis import competence, hazard
 from balance.evaluation.baselines import mean_score
-from balance.game.protocol import ShowsThings
+from balance.game.protocol import Game, ShowsThings
 from balance.seeds import validation_seeds
 from balance.training.race.actors import Actors
 from balance.training.race.finals import Finalist
 from balance.training.race.standings import by_merit
 
 _KEPT_SHARE = 0.25  # of its lead over trivial play, that an agent must keep when some presses come late
+_OFTEN, _SELDOM = 0.5, 0.25  # shares of episodes
 _MOST_WATCHED, _FEWEST_WATCHED = 20, 4
 
 
@@ -18,6 +19,18 @@ def is_one_game(records: np.ndarray) -> bool:
     """Return whether several episodes were played, and all ended at the same step with the same sight."""
     endings = records[np.isfinite(records["score"])][["steps", "merit", "last_sight"]].tolist()
     return len(endings) > 1 and len(set(endings)) == 1
+
+
+def shows_skill(game: Game, records: np.ndarray, trivial: np.ndarray) -> bool:
+    """Return whether an agent's episodes are far beyond trivial play's: in score, in stages or in lasting."""
+    records, trivial = (each[np.isfinite(each["score"])] for each in (records, trivial))
+    score, floor = records["score"].mean(), trivial["score"].mean()
+    if score > floor and score >= competence.far_ahead_of(floor):
+        return True
+    wins_alone = hazard.won(game, records).any() and not hazard.won(game, trivial).any()
+    goes_further = (records["stages"] > trivial["stages"].max()).mean() >= _OFTEN
+    is_seldom_lost = hazard.lost(game, records).mean() <= _SELDOM < hazard.lost(game, trivial).mean()
+    return bool(wins_alone or goes_further or (is_seldom_lost and score > floor))
 
 
 def is_one_path(actors: Actors, winner: Finalist, trivial: float) -> bool:

@@ -29,6 +29,8 @@ class Dqn(GradientLearner):
         self.policy = Mlp(
             self.observations.size, _WIDTH, self.outputs + 1, 0.1, features, job.game.actions.futile
         )
+        if self.candidate.by_features:
+            self.policy.silence(self.outputs)
         self.modules = torch.nn.ModuleDict({"policy": self.policy})
         self._target, self._updates, self._allowed = copy.deepcopy(self.policy), 0, 0.0
 
@@ -70,6 +72,7 @@ class Dqn(GradientLearner):
         rewards = self.rewards_of(rows, places)
         if self.candidate.progress:
             rewards += self.candidate.progress * self.replays.route.progress(rows.places[places])
+        rewards += self.candidate.novelty * rows.are_new[places]
         returns, discounts, reached = multi_step(rewards, kinds, self.candidate.gamma)
         first, last = places[:, 0], places[np.arange(len(places)), reached]
         before, after = (torch.from_numpy(self.observations(rows.observations[at])) for at in (first, last))
@@ -91,6 +94,7 @@ class Dqn(GradientLearner):
             self.optimizer.zero_grad()
             loss.backward()
             self.optimizer.step()
+        self.policy.shrink_inputs(_TOGETHER * self.optimizer.param_groups[0]["lr"] * self.candidate.sparsity)
         self._updates += _TOGETHER
 
 

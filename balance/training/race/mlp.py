@@ -54,11 +54,23 @@ class Mlp(nn.Module):
         """The three linear layers, in order."""
         return self.first, self.second, self.last
 
+    def silence(self, outputs: int) -> None:
+        """Keep the hidden layers out of the first `outputs` outputs, which leaves few weights to learn."""
+        is_heard = (torch.arange(self.last.out_features) >= outputs)[:, None]
+        self.last.weight.data *= is_heard
+        self.last.weight.register_hook(lambda gradient: gradient * is_heard)
+
+    def shrink_inputs(self, amount: float) -> None:
+        """Shorten each input's weights by `amount`, as a group lasso does, so that scenery is ignored."""
+        weight = self.first.weight.data
+        weight *= (1 - amount / (weight.norm(dim=0) + 1e-9)).clamp(min=0)
+
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         outputs = self.last(self.second(self.first(x).relu()).relu())
         if self.shared is None:
             return outputs
-        added = x[:, self._features] @ (_SHARED_GAIN * self.shared)
+        described = x.index_select(1, self._features.ravel()).view(len(x), *self._features.shape)
+        added = (described * (_SHARED_GAIN * self.shared)).sum(dim=2)
         return outputs + nn.functional.pad(added, (0, outputs.shape[1] - added.shape[1]))
 
     def choices(self, x: torch.Tensor, outputs: int) -> torch.Tensor:

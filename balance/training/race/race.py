@@ -22,6 +22,7 @@ from balance.training import candidates, inputs, log, saving, stopping
 from balance.training.job import CHECKPOINT, PANEL, Job, Report
 from balance.training.race import aiming, audits, checkpoint, finals, standings
 from balance.training.race.actors import Actors
+from balance.training.race.advised import Advised
 from balance.training.race.dqn import Dqn
 from balance.training.race.evolution import Evolution
 from balance.training.race.learner import Learner
@@ -29,7 +30,12 @@ from balance.training.race.ppo import Ppo
 from balance.training.race.replay import Replays
 from balance.training.race.standings import Entry, by_merit
 
-_LEARNERS: dict[str, Callable[..., Learner]] = {"dqn": Dqn, "ppo": Ppo, "cmaes": Evolution}
+_LEARNERS: dict[str, Callable[..., Learner]] = {
+    "dqn": Dqn,
+    "ppo": Ppo,
+    "cmaes": Evolution,
+    "advised": Advised,
+}
 # Shares of the time limit:
 _BASELINES, _FINALS, _SPARE = 0.02, 0.08, 0.03  # for trivial play, for the finals, and in reserve
 _AUDIT = 0.01  # for finding out whether the winner sees what ends its games
@@ -43,7 +49,8 @@ _TRIVIAL_EPISODES = 8  # at least; with fewer no lead is sure, and every later c
 _STEPS_PER_CANDIDATE, _FEWEST_CANDIDATES = 400_000, 3
 _EPISODES_FOR_EVOLUTION = 3000  # that the time must allow
 _TRACE_STEPS = 8000  # at most, played once the race is over
-_LONGEST_RETEST_SECONDS = 20.0  # of a lead over trivial play; a slower game keeps the race's verdict
+_RETEST_EPISODES = 96  # that a test of a slight lead over trivial play usually comes to
+_LONGEST_RETEST_SECONDS = 20.0  # a slower game keeps the race's verdict
 _MASTERS = 3  # candidates that must master the game for the race to end at once
 _WAIT_FOR_MASTERS = 1.0  # as a share of the time that the first one took
 
@@ -86,7 +93,7 @@ class _Race:
             suited = [candidate for candidate in suited if candidate.method != "cmaes"]
         suited.sort(key=lambda candidate: candidate.name != job.start_method)
         count = max(round(steps_a_second * job.seconds / _STEPS_PER_CANDIDATE), _FEWEST_CANDIDATES)
-        count += any(candidate.progress for candidate in suited)  # so that it displaces no other
+        count += sum(candidate.is_special for candidate in suited)
         self._entries = progress.entries = progress.entries or list(map(Entry, suited[:count]))
         self._explorers = [candidate for candidate in suited if candidate.explores]
         self._replays = Replays(candidate.repeat for candidate in suited if candidate.method == "dqn")
@@ -250,7 +257,7 @@ class _Race:
         bot = None
         if game.has_scripted_player and stopped != "mastered":
             bot = scores_of(self._score(game.scripted_agent(), _BASELINES * self._job.seconds / 2))
-        retest_steps = baselines.EPISODES * (winner.records["steps"].max() + self._trivial["steps"].max())
+        retest_steps = _RETEST_EPISODES * (winner.records["steps"].max() + self._trivial["steps"].max())
         checked = [entry for entry in self._entries if math.isfinite(entry.best_score)]
         return folder.Timed(
             minutes=self._job.seconds / 60,
@@ -258,6 +265,7 @@ class _Race:
             assessment=stopping.assess(game, scores, baselines.label(self._rival), trivial, bot),
             is_proven=superiority.is_sure_unpaired(scores, trivial),
             is_final=retest_steps * self._actors.workers / self.steps_a_second > _LONGEST_RETEST_SECONDS,
+            shows_skill=audits.shows_skill(game, winner.records, self._trivial),
             is_one_path=audits.is_one_path(self._actors, winner, self._floor),
             losses_seen=audits.losses_seen(self._actors, winner, _AUDIT * self._job.seconds),
             candidates={entry.candidate.name: entry.best_score for entry in checked},

@@ -18,9 +18,9 @@ from balance.params import Values
 from balance.training.job import Job
 from balance.training.race import actor
 
-# Fields after those of the game's own record: `Episode.merit`, a checksum of the last observation, and
-# whether the cause of a loss was observed.
-EXTRA_FIELDS = ("merit", "last_sight", "saw_loss")
+# Fields after those of the game's own record: `Episode.merit` and `stages_cleared`, a checksum of the last
+# observation, and whether the cause of a loss was observed.
+EXTRA_FIELDS = ("merit", "stages", "last_sight", "saw_loss")
 _STEPS_BETWEEN_LOOKS = 32  # at the clock
 
 
@@ -107,4 +107,5 @@ def _record(episode: Episode, job: Job, terms: Terms) -> tuple[Any, ...]:
             if time.perf_counter() > stop_at or episode.steps - gained_at > terms.patience:
                 break
     sight = zlib.crc32(job.game.spaces.as_bytes(episode.observation))
-    return episode.oriented_score, *episode.record()[1:], episode.merit, sight, episode.saw_loss()
+    extras = episode.merit, episode.stages_cleared, sight, episode.saw_loss()
+    return episode.oriented_score, *episode.record()[1:], *extras

@@ -65,9 +65,12 @@ def _first_to_move(screen: Screen, trial: Trial) -> tuple[list[Thing], list[Thin
         is_all_text = not any(thing.colour for thing in things)
         placed = {(thing.call, thing.box) for thing in frame.things}
         moved = [t for t in things if (t.call, t.box) not in placed and (t.colour or is_all_text)]
+        backdrops = [t for t in idle.things if t.site != PIXELS and t.area >= math.prod(size) / 2]
+        if any((t.call, t.box) not in placed for t in backdrops) and not moved:
+            moved = _followed_by_camera(things, moved, size)
+        elif len(moved) > max(_MOST_PARTS, len(things) / 2):
+            return _followed_by_camera(things, moved, size), things
         if moved:
-            if len(moved) > max(_MOST_PARTS, len(things) / 2):
-                moved = _followed_by_camera(things, moved, size)
             return moved, things
     return [], []
 
@@ -81,6 +84,8 @@ def _followed_by_camera(things: list[Thing], moved: list[Thing], size: tuple[int
     lone = [thing for thing in things if counts[thing.call] == 1]
     middle, radius = (size[0] / 2, size[1] / 2), _CENTRAL_RADIUS * max(size)
     central = [t for t in lone if t not in moved and t.colour and math.dist(t.centre, middle) < radius]
+    if in_middle := [t for t in central if math.dist(t.centre, middle) < min(t.width, t.height)]:
+        central = [t for t in central if t in in_middle or _AVATAR_NAME.search(t.site + t.owner)]
     return central or [t for t in lone if t in moved and _AVATAR_NAME.search(t.site + t.owner)]
 
 

@@ -35,14 +35,19 @@ _WHOLE_GAME = re.compile("(Game|Scene|World|App|State|Screen)$")  # classes that
 def find_kinds(units: Units, avatar: Unit | None, avatar_index: int, rules: Rules) -> list[ThingKind]:
     """Group a game's drawn objects into kinds, such as enemies or coins, and return them sorted by name.
 
-    Scenery and messages are marked to be left out of the observation.
+    Scenery and messages are marked to be left out of the observation. If there are too many kinds, the
+    colours of one class count as one kind, and what goes about with a thing, as a health bar does, as none.
     """
     if not units.all:
         return []
-    groups = [_Group(units, numbers, avatar, math.prod(rules.size)) for numbers in _groups_of(units, avatar)]
-    groups.sort(key=lambda group: (group.has_avatar, group.moves, len(group.frames)), reverse=True)
-    groups = [group for group in groups if group.frames]
-    kinds = [group.kind() for group in groups]
+    for is_crowded in (False, True):
+        grouped = _groups_of(units, avatar, is_crowded)
+        groups = [_Group(units, numbers, avatar, math.prod(rules.size), is_crowded) for numbers in grouped]
+        groups.sort(key=lambda group: (group.has_avatar, group.moves, len(group.frames)), reverse=True)
+        groups = [group for group in groups if group.frames]
+        kinds = [group.kind() for group in groups]
+        if sum(bool(kind.slots) for kind in kinds) <= _MOST_KINDS:
+            break
     if groups and groups[0].has_avatar:
         kinds = _with_layers(kinds, groups, avatar_index, rules)
     surplus = [kind for kind in kinds if kind.slots][_MOST_KINDS:]
@@ -73,8 +78,11 @@ def _with_layers(kinds: list[ThingKind], groups: list["_Group"], index: int, rul
 class _Group:
     """One kind of drawn object, in all its poses and colours, with its instances in each recorded frame."""
 
-    def __init__(self, units: Units, numbers: list[int], avatar: Unit | None, window_area: int) -> None:
+    def __init__(
+        self, units: Units, numbers: list[int], avatar: Unit | None, window_area: int, is_crowded: bool
+    ) -> None:
         self._units, self._numbers, self._window_area = units, numbers, window_area
+        self._is_crowded = is_crowded
         self._members = tuple(units.all[number] for number in numbers)
         frames = ([thing for number in numbers for thing in frame.get(number, ())] for frame in units.frames)
         self.frames = [frame for frame in frames if frame]
@@ -132,12 +140,13 @@ class _Group:
 
     def _is_on_a_whole(self, part: Thing, unit: int, frame: ThingsByUnit) -> bool:
         for other, wholes in frame.items():
-            if other == unit or not self._units.are_of_one_function(unit, other):
+            may_be_beside = self._is_crowded and bool(part.owner) and part.owner == wholes[0].owner
+            if other == unit or not (may_be_beside or self._units.are_of_one_function(unit, other)):
                 continue
             for whole in wholes:
                 is_larger = whole.area > part.area or (whole.area == part.area and other < unit)
-                is_ground = whole.area >= self._window_area / 8
-                if is_larger and not is_ground and _is_centred_within(part, whole):
+                is_ground = whole.area >= self._window_area / 8 or whole.width**2 >= self._window_area / 2
+                if is_larger and not is_ground and _is_centred_within(part, whole, may_be_beside):
                     return True
         return False
 
@@ -146,16 +155,15 @@ def _boxes(things: list[Thing]) -> list[tuple[float, ...]]:
     return [thing.box for thing in things]
 
 
-def _is_centred_within(part: Thing, whole: Thing) -> bool:
-    x, y = part.centre
-    return whole.x - 1 <= x <= whole.x + whole.width + 1 and whole.y - 1 <= y <= whole.y + whole.height + 1
+def _is_centred_within(part: Thing, whole: Thing, or_beside: bool) -> bool:
+    (x, y), slack = part.centre, max(whole.width, whole.height) / 2 if or_beside else 1
+    return -slack <= x - whole.x <= whole.width + slack and -slack <= y - whole.y <= whole.height + slack
 
 
-def _groups_of(units: Units, avatar: Unit | None) -> list[list[int]]:
+def _groups_of(units: Units, avatar: Unit | None, is_crowded: bool) -> list[list[int]]:
     """Return lists of indices into `units.all`. Each list is one object in its various poses and colours."""
-    edges = np.array(
-        [*_pose_changes(units), *_alternative_colours(units), *_successors(units, avatar)], int
-    ).reshape(-1, 2)
+    pairs = [*_pose_changes(units), *_alternative_colours(units), *_successors(units, avatar)]
+    edges = np.array([*pairs, *_liveries(units, avatar, is_crowded)], int).reshape(-1, 2)
     graph = coo_array((np.ones(len(edges)), edges.T), shape=(len(units.all),) * 2)
     _, group_of = csgraph.connected_components(graph, connection="strong")
     return [np.flatnonzero(group_of == group).tolist() for group in np.unique(group_of)]
@@ -195,6 +203,23 @@ def _alternative_colours(units: Units) -> Iterator[tuple[int, int]]:
         is_one_call = calls[first] == calls[second] and calls[first] not in units.ordered
         if is_one_call and not any({first, second} <= in_game for in_game in by_game):
             yield first, second
+
+
+def _liveries(units: Units, avatar: Unit | None, is_crowded: bool) -> Iterator[tuple[int, int]]:
+    """Yield index pairs of one class's colours: a lone avatar's, and if need be any that has several.
+
+    Two colours stay apart, since they are often the two sides' shots.
+    """
+    for call, colours in units.colours.items():
+        alike = [number for number, unit in enumerate(units.all) if call_of(unit) == call]
+        if not call[1] or _WHOLE_GAME.search(call[1]) or call in units.ordered:
+            continue
+        if avatar and call == call_of(avatar):
+            are_one = all(sum(len(frame.get(at, ())) for at in alike) <= 1 for frame in units.frames)
+        else:
+            are_one = is_crowded and len(colours) > 2
+        if are_one:
+            yield from itertools.permutations(alike, 2)
 
 
 def _successors(units: Units, avatar: Unit | None) -> Iterator[tuple[int, int]]:

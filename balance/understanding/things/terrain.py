@@ -48,13 +48,12 @@ class Sightings:
     def layer(self, is_top_down: bool) -> int | None:
         """Return the layer of the agent's map that these things belong on; None if they are no part of it."""
         is_crowd = bool(np.median([len(boxes) for game in self.games for boxes, _ in game]) >= _CROWD)
-        if not (is_crowd or is_top_down) or not self._is_rigid(may_scroll=is_crowd):
+        if not (is_crowd or is_top_down) or not self.is_rigid(may_scroll=is_crowd):
             return None
         if self._is_used_up():
             return PICKINGS if is_crowd else None
-        touches = list(self._touches())
-        if touches:
-            return WALLS if np.mean(touches) <= _ENTERED_SHARE else None
+        if (blocks := self.blocks()) is not None:
+            return WALLS if blocks else None
         areas = [4 * boxes[:, 2] @ boxes[:, 3] for game in self.games for boxes, _ in game]
         return WALLS if is_crowd and np.median(areas) > _VAST_SHARE * np.prod(self.size) else None
 
@@ -62,7 +61,13 @@ class Sightings:
         pairs = (pair for game in self.games for pair in itertools.pairwise(boxes for boxes, _ in game))
         return [(before, after) for before, after in pairs if len(before) and len(after)]
 
-    def _is_rigid(self, may_scroll: bool) -> bool:
+    def blocks(self) -> bool | None:
+        """Return whether these things keep the avatar out; None if it never touched one."""
+        touches = list(self._touches())
+        return bool(np.mean(touches) <= _ENTERED_SHARE) if touches else None
+
+    def is_rigid(self, may_scroll: bool) -> bool:
+        """Return whether the things keep their places, in the window or else among one another."""
         pairs = self._pairs()
         shifts = [common_shift(*pair) for pair in pairs[:: max(len(pairs) // _MOST_PAIRS, 1)]]
         if not may_scroll:

@@ -11,6 +11,7 @@ from balance.understanding.things.backdrop import find_ground
 from balance.understanding.things.board import find_board
 from balance.understanding.things.kinds import SLOTS, find_kinds
 from balance.understanding.things.readings import find_readings
+from balance.understanding.things.tiles import with_tiles_sorted
 from balance.understanding.things.units import Units
 from balance.understanding.trials import Trials
 
@@ -47,6 +48,8 @@ def add_view(trials: Trials, games: list[list[Frame]], is_cleared: bool, avatar:
     if not pixels:
         own = None if avatar_kind is None else kinds[avatar_kind]
         board = find_board(games, rules, own)
+        if own and not board and not {*spec.ignore, *spec.see}:
+            trials.update(kinds=tuple(with_tiles_sorted(kinds, games, trials.rules)))
         ground = find_ground(trials, own) if own and not board else ()
         trials.update(board=board, readings=find_readings(games, board), ground=ground)
 
