@@ -100,6 +100,7 @@ class Actions:
     are_advised: bool = False  # whether the last of those is 1 for the action that a search finds best
     futile: tuple[int, ...] = ()  # for each action, the observed number that is 1 while it is of no use
     need_timing: bool = False  # whether training should press late at times, or it may learn one path
+    are_awaited: bool = False  # whether the game waits for each one, so that reflexes do not count
     lead_far: bool = False  # whether they move a player through a level, which training may then explore
     are_recorded: bool = False  # whether the seed `seeds.RECORDED` gives a game that the designer played
 

@@ -16,6 +16,7 @@ from balance.params import Value
 
 FORMAT_VERSION = 2  # version 1 lacks only the fields that a race needs, which have defaults
 MANIFEST, WEIGHTS, TRACE, LOG = "agent.json", "weights.safetensors", "trace.safetensors", "log.csv"
+PRACTISED = "practised.safetensors"  # the weights that play under a player's limits, if they are others
 MAX_WEIGHT_BYTES = 500_000_000
 _FIX = "Restore it from a copy, or train it again."
 Stop = Literal["mastered", "no_gain", "time", "steps"]
@@ -73,6 +74,7 @@ class Manifest(BaseModel):
     offsets: Aim = Aim()  # the same for an unedited game
     timed: Timed | None = None
     weights_digest: str
+    practised_digest: str = ""
     job_digest: str
     command: str
     created: str
@@ -97,6 +99,11 @@ def save(folder: Path, manifest: Manifest, network: Network, trace: dict[str, np
     files.write(folder / MANIFEST, manifest.model_dump_json(indent=1) + "\n")
 
 
+def save_practised(folder: Path, network: Network) -> None:
+    """Write the weights that play under a player's limits. Call it before `save`."""
+    files.write(folder / PRACTISED, safetensors.numpy.save(network.tensors()))
+
+
 def read_manifest(folder: Path) -> Manifest:
     """Return the folder's validated manifest."""
     path = folder / MANIFEST
@@ -117,13 +124,24 @@ def read_manifest(folder: Path) -> Manifest:
 
 def read_network(folder: Path, manifest: Manifest) -> Network:
     """Load the agent's network from its folder, and check it against the hash in its manifest."""
-    tensors = read_tensors(folder, WEIGHTS)
+    return _read(folder, manifest, WEIGHTS, manifest.weights_digest)
+
+
+def read_practised(folder: Path, manifest: Manifest) -> Network | None:
+    """Load the network that plays under a player's limits; None if the agent has no other for that."""
+    return (
+        _read(folder, manifest, PRACTISED, manifest.practised_digest) if manifest.practised_digest else None
+    )
+
+
+def _read(folder: Path, manifest: Manifest, name: str, digest: str) -> Network:
+    tensors = read_tensors(folder, name)
     try:
         network = Network.from_tensors(manifest.architecture, manifest.wiring, tensors)
     except (KeyError, ValueError, IndexError, TypeError) as error:
-        raise damaged(folder, f"{WEIGHTS} does not hold its network: {error}") from None
-    if network.digest != manifest.weights_digest:
-        raise damaged(folder, f"{WEIGHTS} is not the one that {MANIFEST} describes")
+        raise damaged(folder, f"{name} does not hold its network: {error}") from None
+    if network.digest != digest:
+        raise damaged(folder, f"{name} is not the one that {MANIFEST} describes")
     return network
 
 

@@ -52,9 +52,9 @@ class Simulator:
                         self._policies[seat, each] = policy_of(game, each)
 
     @cached_property
-    def _teacher(self) -> practice.Teacher | None:
+    def teacher(self) -> practice.Teacher | None:
         """The agent's digest and episodes, if a forecast can be learnt from its play with no limits."""
-        agent = replace(self.setup.agent, aim=Aim())
+        agent = replace(self.setup.agent, aim=Aim(), practised=None)
         has_skill = not (agent.is_trivial or agent.copies_game) and self.setup.game.players == 1
         return (f"{agent.digest} {self.setup.max_steps}", self.episode) if has_skill else None
 
@@ -74,7 +74,7 @@ class Simulator:
         """
         child.heartbeat.count += 1
         game, seed, max_steps = self.setup.game, int(seed), self.setup.max_steps
-        policies_for = partial(self._policies_for, cell, seed, forecasters(game, cell, self._teacher))
+        policies_for = partial(self._policies_for, cell, seed, forecasters(game, cell, self.teacher))
         game.restore(seed if global_seed is None else global_seed)
         with game.make(limits.of_game(cell), render) as env, self._closing_policies():
             env.action_space.seed(seed)
@@ -175,10 +175,10 @@ def forecasters(
 ) -> Callable[[Seat], Forecaster] | None:
     """Return a factory of the predictors with which a simulated human makes up for their reaction time.
 
-    The result is None if the values in `cell` set no human limits. This may play the game, so call it while
-    no episode is open.
+    The result is None if the values in `cell` set no human limits, or the game waits for each move. This
+    may play the game, so call it while no episode is open.
     """
-    if not limits.is_limited(cell):
+    if not limits.is_limited(cell) or game.actions.are_awaited:
         return None
     if isinstance(game, Forecastable):
         return partial(game.forecaster, cell=cell)

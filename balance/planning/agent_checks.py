@@ -53,7 +53,9 @@ def require_limits_apply(
             raise InputError(f"{name} is a limit of search alone. Add {flag} search.")
         if name == skill.PATIENCE.name and SOLVER not in seated:
             raise InputError(f"{name} is a limit of the solver alone. Add --agent solver.")
-        if limit == skill.SLIP_RATE and not game.is_turn_based and SOLVER not in seated:
+        if limit == skill.SLIP_RATE and not (
+            game.is_turn_based or game.actions.are_awaited or SOLVER in seated
+        ):
             raise InputError(
                 f"{name} is for a game of turns. If {game.name} is one, write turn_based = true in a spec."
             )

@@ -245,7 +245,9 @@ class AgentFinder:
             "network",
             network,
             sampled=manifest.sampled,
-            practised=aim.aimed(network, game, manifest.aim) if manifest.aim and aim.shifts(game) else None,
+            practised=aim.aimed(network, game, manifest.aim)
+            if manifest.aim and aim.shifts(game)
+            else folder.read_practised(path, manifest),
             aim=manifest.offsets,
             reads=tuple(range(network.inputs)) if reads_first else edit.reads,
             is_proven=verdicts.is_proven(manifest) and is_as_trained and not manifest.limits,

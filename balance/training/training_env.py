@@ -40,6 +40,7 @@ class TrainingEnv(gymnasium.Env[Any, Any]):
     """A game as a Gymnasium env to train on: encoded observations, shaped reward, and any human limits."""
 
     score, episode_seed = 0.0, 0  # of the episode under way
+    has_moved = True  # False while a limited player's first decisions are on their way to the game
     _seen: Any
     _legal: LegalActions | None = None
 
@@ -192,7 +193,8 @@ class TrainingEnv(gymnasium.Env[Any, Any]):
         """Step the game. With a simulated human player, the action takes effect one reaction time later."""
         if self._forecaster:
             self._forecaster.decide(action)
-            if not self._forecaster.move_is_due:
+            self.has_moved = self._forecaster.move_is_due
+            if not self.has_moved:
                 return
             action = self._forecaster.move()
         self._episode.step(self._legal.or_first(action) if self._legal else action)

@@ -102,6 +102,7 @@ def _examine(given: Host) -> tuple[UneditedGame, Guesses]:
             are_advised=bool(rules.board and rules.board.model),
             futile=() if rules.pixels else env.encoder.futile,
             need_timing=rules.needs_timing,
+            are_awaited=bool(rules.board and rules.board.waits),
             lead_far=rules.has_places,
             are_recorded=guesses.recorded_from is not None,
         ),
@@ -218,4 +219,6 @@ def _notes(project: Project, guesses: Guesses) -> list[Caveat]:
     notes = [Caveat("guessed", game=project.name, parts=parts, spec=project.spec_name)] if parts else []
     if guesses.has_no_frame_rate:
         notes.append(Caveat("no_frame_rate", game=project.name))
+    if guesses.rules.board and guesses.rules.board.waits:
+        notes.append(Caveat("waits_for_moves", game=project.name))
     return notes

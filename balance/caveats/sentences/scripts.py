@@ -27,6 +27,8 @@ SENTENCES = {
     "key_pauses": "pauses",
     "key_cheats": "cheats",
     "key_is_not_play": "is not part of play",
+    "waits_for_moves": "{game} waits for each move, so reflexes do not count, and expert, casual and novice "
+    "play as the perfect player does. For a weaker player, set player.slip_rate to a share of random moves.",
     "no_frame_rate": "{game} does not limit its frame rate, so its speed depends on the computer. It is "
     "played as if at 60 frames a second. Call Clock.tick in its loop.",
 }

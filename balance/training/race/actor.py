@@ -15,9 +15,12 @@ from typing import Any, NamedTuple
 import gymnasium
 import numpy as np
 
+from balance.agents.agent import Agent
 from balance.agents.decoder import Decoder
 from balance.agents.network import Layer, Network
 from balance.agents.single_row import LIKELIEST, NOT_A_NUMBER, SingleRow
+from balance.evaluation.practice import Teacher
+from balance.evaluation.setup import Setup
 from balance.evaluation.simulator import Simulator, forecasters
 from balance.game.protocol import LOADING_SECONDS
 from balance.isolation import child
@@ -66,14 +69,25 @@ class Rollout(NamedTuple):
         return cls(*map(np.concatenate, zip(*rollouts, strict=True)))
 
 
+def _teaching(job: Job) -> object:
+    return job.player.limits, job.start and job.start.digest
+
+
+def _teacher(job: Job) -> Teacher | None:
+    """Return the agent that training starts from, whose play a limited player learns a forecast from."""
+    if not (job.start and job.player.limits):
+        return None
+    return Simulator(Setup(job.game, Agent("teacher", "network", job.start), job.game.max_steps)).teacher
+
+
 class _Session:
     """An actor's training env, whose episode continues from one rollout to the next."""
 
     def __init__(self, job: Job, seed: int) -> None:
-        self._stack = ExitStack()
+        self._stack, self.teaching = ExitStack(), _teaching(job)
         self.tally = Tally(job.recipe.weights)
         with child.allowing(LOADING_SECONDS):
-            forecaster_for = forecasters(job.game, job.cell)
+            forecaster_for = forecasters(job.game, job.cell, _teacher(job))
         self._copies, encoders = Copies(job.game, job.changes, 1), encoding.encoders_for(job.game.spaces)
         self._env = TrainingEnv(job, self._copies, encoders, self.tally, forecaster_for, 0)
         self._env.np_random = self._random = np.random.default_rng(seed)
@@ -100,6 +114,7 @@ class _Session:
             way = self._archive.choose(random)
         seen = self._env.reset(options={"episode_seed": RECORDED if self._follows else way and way.seed})[0]
         self._played: list[Any] = []
+        self._waiting = deque[tuple[Any, ...]]()  # decisions that have not yet reached the game
         self._plan = deque(way.with_exploring(random, self._env.action_space.n) if way else ())  # type: ignore[attr-defined]
         self._place, self._visited, self._idle_steps = self._env.place(), set[int](), 0
         return seen
@@ -141,13 +156,17 @@ class _Session:
             elif self._has_places:
                 self._arrive(held, repeat, reward > 0)
                 truncated = behaviour.returns and not self._follows and self._idle_steps > _PATIENCE
-            kind = TERMINAL if terminated else STEP
-            given, moved = outputs.tobytes(), (place, self._place)
-            is_new = len(self._visited) > known
-            rows.append((seen, action, reward, env.score - score, kind, given, moved, self._follows, is_new))
-            is_due = time.perf_counter() > deadline
-            if (truncated or is_due) and not terminated:
-                rows.append((self._seen, action, 0.0, 0.0, LAST, given, (self._place,) * 2, False, False))
+            # Under a player's limits, what has just happened is the outcome of an earlier decision.
+            self._waiting.append((seen, action, outputs.tobytes()))
+            if terminated or truncated or env.has_moved:
+                seen, action, given = self._waiting.popleft()
+                gains, kind = (reward, env.score - score), TERMINAL if terminated else STEP
+                moved, is_new = (place, self._place), len(self._visited) > known
+                rows.append((seen, action, *gains, kind, given, moved, self._follows, is_new))
+            is_due = bool(rows) and time.perf_counter() > deadline and rows[-1][4] != LAST
+            if rows and rows[-1][4] == STEP and (truncated or is_due):
+                seen = self._waiting[0][0] if self._waiting else self._seen
+                rows.append((seen, action, 0.0, 0.0, LAST, rows[-1][5], (self._place,) * 2, False, False))
             if terminated or truncated:
                 env.update_log()
                 self._seen, held = self._begin(behaviour), None
@@ -205,8 +224,9 @@ def collect(
 ) -> Iterator[tuple[Rollout, Tally]]:
     """Play for about `seconds`, then yield once: the rollout, and its totals for the training log."""
     compile_network()
-    if not _sessions:
-        _sessions.append(_Session(job, seed))
+    if not _sessions or _sessions[0].teaching != _teaching(job):
+        close_session()
+        _sessions[:] = [_Session(job, seed)]
     yield _sessions[0].play(behaviour, seconds), _sessions[0].tally.taken()
 
 

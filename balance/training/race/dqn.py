@@ -57,6 +57,9 @@ class Dqn(GradientLearner):
             uses = (self._updates - before) * _BATCH / len(latest.kinds)
             self.resting += (uses < _FEWEST_USES) - (uses > 4 * _FEWEST_USES)
 
+    def forget_steps(self) -> None:
+        self.replays.clear()
+
     def _values(self, network: Mlp, observations: torch.Tensor) -> torch.Tensor:
         advantages, value = network(observations).split([self.outputs, 1], dim=1)
         return advantages - advantages.mean(dim=1, keepdim=True) + value

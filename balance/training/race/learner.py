@@ -32,6 +32,9 @@ class Learner(Protocol):
     def train(self, actors: Actors, seconds: float, share_left: float) -> None:
         """Learn for about `seconds`. `share_left` is the fraction of the whole training time that remains."""
 
+    def forget_steps(self) -> None:
+        """Drop any steps that are kept to learn from, since the game will now be played otherwise."""
+
     def network(self) -> Network:
         """Return the learner's current policy, for scoring."""
 

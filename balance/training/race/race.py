@@ -20,7 +20,7 @@ from balance.evaluation.baselines import mean_score, scores_of
 from balance.seeds import validation_seeds
 from balance.training import candidates, inputs, log, saving, stopping
 from balance.training.job import CHECKPOINT, PANEL, Job, Report
-from balance.training.race import aiming, audits, checkpoint, finals, standings
+from balance.training.race import aiming, audits, checkpoint, finals, practising, standings
 from balance.training.race.actors import Actors
 from balance.training.race.advised import Advised
 from balance.training.race.dqn import Dqn
@@ -40,7 +40,8 @@ _LEARNERS: dict[str, Callable[..., Learner]] = {
 _BASELINES, _FINALS, _SPARE = 0.02, 0.08, 0.03  # for trivial play, for the finals, and in reserve
 _AUDIT = 0.01  # for finding out whether the winner sees what ends its games
 _ROUND, _LONGEST_TURN, _LONGEST_EPISODE = 0.1, 0.05, 0.02
-_BEFORE_EXPLORERS = 0.1  # after which exploring candidates join, if none beats trivial play
+# After both of these, exploring candidates join, if none beats trivial play.
+_BEFORE_EXPLORERS, _STEPS_BEFORE_EXPLORERS = 0.1, 30_000
 _FOR_A_PANEL = 0.1  # the longest wait for more candidates to master the game
 _FIRST_TURN_SECONDS = 1.0
 _CHECK_SHARE, _CHECK_EPISODES = 0.15, 100  # a check's most time, as a share of its turn, and episodes
@@ -67,7 +68,7 @@ def train(job: Job, report: Report, workers: int, started_at: float) -> None:
         stopped = race.run()
         finalists = race.play_finals()
         timed = race.outcome(stopped, finalists[0])
-        finalists = race.aimed(finalists)
+        finalists = race.suit_to_limits(finalists)
         inputs.write(job.folder, inputs.so_far(job.game, job.recipe))
     _save(job, finalists, timed, actors.steps, race.seconds, race.steps_a_second / actors.workers)
     (job.folder / CHECKPOINT).unlink(missing_ok=True)
@@ -95,7 +96,10 @@ class _Race:
         count = max(round(steps_a_second * job.seconds / _STEPS_PER_CANDIDATE), _FEWEST_CANDIDATES)
         count += sum(candidate.is_special for candidate in suited)
         self._entries = progress.entries = progress.entries or list(map(Entry, suited[:count]))
-        self._explorers = [candidate for candidate in suited if candidate.explores]
+        is_slow = steps_a_second * job.seconds < _STEPS_PER_CANDIDATE  # too slow for PPO to catch up
+        self._explorers = [
+            each for each in suited if each.explores and not (is_slow and each.method == "ppo")
+        ]
         self._replays = Replays(candidate.repeat for candidate in suited if candidate.method == "dqn")
 
     @property
@@ -148,7 +152,10 @@ class _Race:
                 if len(masters) >= _MASTERS or (is_late and any(each.best for each in everyone)):
                     return "mastered" if masters else "time"
                 self._take_turn(entry, turn, deadline)
-            if self.seconds > _BEFORE_EXPLORERS * allowed and not standings.has_leader(everyone, self._floor):
+            has_waited = (
+                self.seconds > _BEFORE_EXPLORERS * allowed and self._actors.steps > _STEPS_BEFORE_EXPLORERS
+            )
+            if has_waited and not standings.has_leader(everyone, self._floor):
                 started = [entry.candidate for entry in everyone]
                 everyone += [Entry(candidate) for candidate in self._explorers if candidate not in started]
             if not any(entry.has_mastered for entry in everyone):
@@ -235,17 +242,25 @@ class _Race:
         pace = max(self._paces.values(), default=0.0) or seconds
         return finals.play(self._actors, self._entries, latest, self._floor, seconds, pace)
 
-    def aimed(self, finalists: list[finals.Finalist]) -> list[finals.Finalist]:
-        """Return the finalists with the aim that each finds by practising under a person's limits."""
-        if not (seconds := self._aiming_seconds):
-            return finalists
+    def suit_to_limits(self, finalists: list[finals.Finalist]) -> list[finals.Finalist]:
+        """Return the finalists, each with an aim or a network for playing under a person's limits.
+
+        If the winner gains one, a runner-up that there is no time for would lower a panel's scores, and goes.
+        """
         done: list[finals.Finalist] = []
         for finalist in finalists:
-            if not done or self.seconds + seconds < self._deadline:
-                aim = aiming.best_aim(self._actors, finalist.agent, seconds)
-                done.append(finalist._replace(agent=replace(finalist.agent, aim=aim)))
-            elif not any(done[0].agent.aim):  # otherwise this one would lower a panel's scores
-                done.append(finalist)
+            agent, left = finalist.agent, self._deadline - self.seconds
+            is_searched = finalist.entry.candidate.method == "advised"
+            if (done and done[0].agent.practised) or (
+                done and any(done[0].agent.aim) and left < self._aiming_seconds
+            ):
+                break
+            if self._aiming_seconds and not is_searched and (not done or left >= self._aiming_seconds):
+                agent = replace(agent, aim=aiming.best_aim(self._actors, agent, self._aiming_seconds))
+            seconds = practising.seconds_for(self._job, self.steps_a_second)
+            if not (done or is_searched) and 0 < seconds < self._deadline - self.seconds:
+                agent = practising.practised(self._actors, agent, self._learner(finalist.entry), seconds)
+            done.append(finalist._replace(agent=agent))
         return done
 
     def outcome(self, stopped: folder.Stop, winner: finals.Finalist) -> folder.Timed:
@@ -295,7 +310,10 @@ def _save(
             validation_score=finalist.score,
             sampled=agent.sampled,
             offsets=agent.aim,
+            practised_digest=agent.practised.digest if agent.practised else "",
             timed=timed.model_copy(update={"method": agent.name}),
         )
         path = job.folder / PANEL / f"{number + 1}-{entry.candidate.method}" if number else job.folder
+        if agent.practised:
+            folder.save_practised(path, agent.practised)
         saving.save(job, path, manifest, agent.network, entry.rows, recorded)

@@ -18,7 +18,7 @@ class Plan(Protocol):
         """Return the position that an action is expected to give."""
 
 
-MODELS = {"sliding": Sliding, "falling": Falling}
+MODELS: dict[str, type[Sliding | Falling]] = {"sliding": Sliding, "falling": Falling}
 
 
 def plan_in(board: Board, frame: Frame, action: int) -> Plan | None:

@@ -16,7 +16,8 @@ Line = tuple[float, ...]
 Grid = tuple[Line, ...]
 _WAYS = {"left": (False, False), "right": (False, True), "up": (True, False), "down": (True, True)}
 _FEWEST_CHANGES, _EXPLAINED_SHARE = 8, 0.8
-_FOR_ROOM, _FOR_PAIRS, _FOR_DISORDER = 6.0, 12.0, 1.0
+_FOR_ROOM, _FOR_PAIRS, _FOR_DISORDER = 60.0, 100.0, 1.0
+_MOST_TRIED, _LOST = 4, -1e5  # cells in which the next number is imagined; and the worth of no move
 
 
 class Sliding(NamedTuple):
@@ -53,7 +54,7 @@ class Sliding(NamedTuple):
     def advice(self) -> int:
         """Return the action that gives the most orderly board in two moves."""
         worths = {
-            action: _worth(later) + max(_worth(slid(later, way)) for way in _WAYS)
+            action: _prospect(later)
             for action, move in enumerate(self.moves)
             if move and (later := slid(self.grid, move)) != self.grid
         }
@@ -91,6 +92,18 @@ def _joined(line: Line) -> Line:
         pairs, single = divmod(len(list(run)), 2)
         kept += [2 * number] * pairs + [number] * single
     return (*kept, *[0] * (len(line) - len(kept)))
+
+
+def _prospect(grid: Grid) -> float:
+    """Return the mean worth after the best next move, if the smallest number appears in some empty cell."""
+    least = min(filter(None, itertools.chain(*grid)))
+    empty = [(row, at) for row, line in enumerate(grid) for at, number in enumerate(line) if not number]
+    worths = []
+    for row, at in empty[:: -(-len(empty) // _MOST_TRIED)]:
+        filled = *grid[:row], (*grid[row][:at], least, *grid[row][at + 1 :]), *grid[row + 1 :]
+        moved = {slid(filled, way) for way in _WAYS} - {filled}
+        worths.append(max(map(_worth, moved), default=_LOST))
+    return sum(worths) / len(worths)
 
 
 def _worth(grid: Grid) -> float:

@@ -1,0 +1,67 @@
+"""Training a race's winner further under a person's limits, where its aim leaves it losing often.
+
+It takes many steps to learn from a person's occasional errors, so this is only for time that is left over.
+"""
+
+import time
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from balance.agents.agent import Agent
+from balance.agents.policy import Aim
+from balance.analysis import competence, hazard
+from balance.game.protocol import ShowsThings
+from balance.players import player
+from balance.seeds import validation_seeds
+from balance.training.job import Job
+from balance.training.race.actors import Actors
+from balance.training.race.learner import Learner
+
+_SHARE = 0.25  # of a training's time
+_FEWEST_STEPS, _ENOUGH_STEPS = 40_000, 400_000  # with fewer, it could not be told whether practice helped
+_TURNS, _CHECK_SHARE, _MOST_EPISODES, _FEWEST_EPISODES = 3, 0.09, 100, 4
+_EPISODE_STEPS = 900
+_SELDOM = 0.25  # of games; a player who loses fewer needs no practice
+_FIRST_RATE = 0.6  # as a share of the first learning rate
+_FIRST_SEED = 21_000  # past the validation seeds that checks, finals and aiming use
+
+
+def seconds_for(job: Job, steps_a_second: float) -> float:
+    """Return the time that an agent's practice takes; 0 if it needs none, or the game is too slow."""
+    seconds, game = min(_SHARE * job.seconds, _ENOUGH_STEPS / steps_a_second), job.game
+    is_suited = isinstance(game, ShowsThings) and game.actions.need_timing and not job.player.limits
+    return seconds if is_suited and seconds * steps_a_second >= _FEWEST_STEPS else 0.0
+
+
+def practised(actors: Actors, agent: Agent, learner: Learner, seconds: float) -> Agent:
+    """Return the agent, with a network for playing under limits if one is found that does clearly better."""
+    job, deadline = actors.job, time.monotonic() + seconds
+    seeds = validation_seeds(_FIRST_SEED + _MOST_EPISODES)[_FIRST_SEED:]
+    terms = {"presses_late": False, "max_steps": min(_EPISODE_STEPS, job.game.max_steps)}
+    players = [player.load(name) for name in ("casual", "novice")]
+
+    def check(each: Agent) -> np.ndarray:
+        """Return its records, as (player, seed). Both players have the same number."""
+        play = partial(actors.score, [each], seeds, _CHECK_SHARE * seconds / 2, _FEWEST_EPISODES, **terms)
+        played = np.array([play(limits=who.limits)[0] for who in players])
+        return played[:, np.isfinite(played["score"]).all(axis=0)]
+
+    records = check(agent)
+    if records.shape[1] < 2 or hazard.lost(job.game, records).mean() < _SELDOM:
+        return agent
+    merits = records["merit"].mean(axis=0)
+    best, to_beat = agent, merits.mean() + competence.standard_error(merits)
+    learner.forget_steps()
+    actors.job = replace(job, player=players[-1], start=agent.network)  # more errors teach more
+    try:
+        for turns_left in range(_TURNS, 0, -1):
+            if (turn := (deadline - time.monotonic()) / turns_left - _CHECK_SHARE * seconds) > 0:
+                learner.train(actors, turn, _FIRST_RATE * turns_left / _TURNS)
+                records = check(latest := replace(agent, practised=learner.network(), aim=Aim()))
+                if records.size and records["merit"].mean() > to_beat:
+                    best, to_beat = latest, records["merit"].mean()
+    finally:
+        actors.job = job
+    return best
