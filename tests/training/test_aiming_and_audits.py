@@ -1,13 +1,20 @@
-"""What follows a race: finding the winner's aim, and testing its timing and its sight."""
+"""What follows a race: suiting the winner to a person's limits, and testing its skill, timing and sight."""
 
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
+from balance import kinds
 from balance.agents import folder
+from balance.agents.agent import Agent
+from balance.agents.policy import Aim
+from balance.analysis import support
+from balance.caveats.wording import sentence
+from balance.schema import CAPPED
 from balance.training import verdicts
-from balance.training.race import aiming, audits
+from balance.training.job import JobOptions, plan_by_default
+from balance.training.race import aiming, audits, practising
 
 
 @pytest.mark.parametrize("top", [(-1.5, 0, 0, 0), (1, 1, 0, 0), (0, -1, 0, 1.5)])
@@ -64,3 +71,64 @@ def test_an_agent_that_needs_exact_presses_has_learnt_one_path(with_late_presses
 def test_what_an_audit_finds_is_said_with_the_agent(found, warnings):
     manifest = SimpleNamespace(timed=folder.Timed(minutes=5, stopped="time", **found))
     assert [caveat.kind for caveat in verdicts.audits(manifest, "auto")] == warnings
+
+
+def games(scores, stages=0, cause=1):
+    fields = [("score", "f8"), ("stages", "f8"), ("cause", "i8")]
+    return np.array([(score, stages, cause) for score in scores], fields)
+
+
+@pytest.mark.parametrize(
+    ("own", "is_skilled"),
+    [
+        (games([40, 60]), True),
+        (games([30, 60]), False),
+        (games([12, 12], stages=1), True),
+        (games([12, 12], cause=CAPPED), True),
+        (games([10, 10], cause=CAPPED), False),
+    ],
+)
+def test_skill_is_five_times_the_score_or_a_further_stage_or_lasting(own, is_skilled):
+    assert audits.shows_skill(kinds.load("flappy"), own, games([5, 15])) == is_skilled
+
+
+@pytest.mark.parametrize(
+    ("is_guessed", "shows_skill", "win_score", "is_doubt"),
+    [
+        (True, False, None, True),
+        (True, False, 20, False),
+        (True, True, None, False),
+        (False, False, None, False),
+    ],
+)
+def test_an_unskilled_agent_gives_no_verdict_on_a_guessed_game(is_guessed, shows_skill, win_score, is_doubt):
+    flappy = kinds.load("flappy")
+    game = SimpleNamespace(
+        is_guessed=is_guessed,
+        score=flappy.score,
+        endings=SimpleNamespace(score=win_score),
+        arguments={"game": "g"},
+    )
+    found = folder.Assessment(episodes=9, score=25, rival="random play", rival_score=10, short_of="trivial")
+    timed = folder.Timed(minutes=5, stopped="time", assessment=found, shows_skill=shows_skill)
+    (caveat,) = verdicts.shortfall(game, SimpleNamespace(timed=timed, player="perfect", changes={}), "auto")
+    assert support.is_doubt(caveat) == is_doubt and "random play" in sentence(caveat)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(("merits", "kept"), [((5, 9, 7, 8), 1), ((5, 5.2, 3, 4), None)])
+def test_practice_is_kept_only_if_it_clearly_helps(merits, kept):
+    turns = []
+
+    def score(agents, *_, **__):
+        played = np.zeros(4, [("score", "f8"), ("merit", "f8"), ("cause", "i8")])
+        played["merit"], played["cause"] = merits[agents[0].practised or 0] + np.array([-1, 1, -1, 1]), 1
+        return [played]
+
+    job = plan_by_default(kinds.load("flappy"), JobOptions())
+    actors = SimpleNamespace(job=job, score=score)
+    learner = SimpleNamespace(
+        forget_steps=list, train=lambda *_: turns.append(actors.job.player.name), network=lambda: len(turns)
+    )
+    agent = practising.practised(actors, Agent("auto", "network", aim=Aim(lead_ms=20)), learner, 100)
+    assert (agent.practised, any(agent.aim), turns, actors.job) == (kept, not kept, ["novice"] * 3, job)

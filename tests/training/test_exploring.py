@@ -3,7 +3,7 @@
 import numpy as np
 
 from balance.game.places import place_of
-from balance.training.race.archive import Archive
+from balance.training.race.archive import Archive, Way
 from balance.training.race.route import Route
 
 
@@ -33,4 +33,11 @@ def test_the_shortest_way_to_a_seldom_seen_place_is_chosen():
     archive.add(place_of(0, (1,)), 8, actions := [2, 1])
     actions += [0, 0]  # that episode goes on
     way = archive.choose(random)
-    assert (way.seed, way.length, way.with_exploring(random, 3)[:2]) == (8, 2, [2, 1])
+    assert (way.seed, way.actions[: way.length]) == (8, [2, 1])
+
+
+def test_exploring_begins_at_a_place_or_a_little_before_it():
+    way, random = Way(0, list(range(10, 60)), 50), np.random.default_rng(0)
+    plans = [[*way.with_exploring(random, 3), None] for _ in range(200)]
+    assert {next(at for at, action in enumerate(plan) if action != 10 + at) for plan in plans} >= {39, 50}
+    assert all(plan[:39] == way.actions[:39] for plan in plans)

@@ -59,7 +59,7 @@ def test_a_full_replay_never_leads_from_one_rollout_into_another(monkeypatch):
             np.zeros(4),
             np.zeros((4, 2)),
             np.array([STEP] * 3 + [LAST]),
-            *np.zeros((3, 4)),
+            *np.zeros((4, 4)),
         )
 
     replay = Replay(rollout(0))
@@ -163,3 +163,15 @@ def test_an_exported_network_never_takes_a_futile_action():
         outputs = np.maximum(outputs, 0) if layer.activation == "relu" else outputs
     chosen = network.choices(torch.tensor(seen).float(), 3)
     assert outputs.argmax(axis=1).tolist() == chosen.tolist() == (np.arange(90) % 3).tolist()
+
+
+def test_a_silenced_network_ranks_actions_by_their_features_alone():
+    network = Mlp(6, 8, 3, 1.0, np.array([[0], [1]]))
+    network.silence(2)
+    optimizer, seen = torch.optim.Adam(network.parameters(), 0.1), torch.randn(20, 6)
+    for _ in range(5):
+        optimizer.zero_grad()
+        ((network(seen) - seen[:, :3]) ** 2).mean().backward()
+        optimizer.step()
+    changes = network(torch.cat([seen[:, :2], torch.randn(20, 4)], dim=1)) - network(seen)
+    assert not changes[:, :2].any() and changes[:, 2].any()

@@ -216,3 +216,65 @@ def test_each_click_is_told_what_is_at_its_place(understood):
     for steps, at_mole in ((2, 1), (12, 2)):
         told = script.episode(max_steps=steps).observation[features[:, -len(seen_kinds(script.rules)) :]]
         assert np.flatnonzero((told == 1).any(axis=1)).tolist() == [at_mole] and not told[0].any()
+
+
+def test_a_pose_that_trials_never_showed_is_still_the_player(understood):
+    draw = "if age > 20 and STEP > 5:\n    screen.fill('black')\n    pygame.draw.circle(screen, 'blue', player.center, 11)"
+    seen = understood(draw=draw).episode(
+        {"STEP": 6},
+        "left",
+        max_steps=7,
+        look=lambda env, own: (env.view.avatar[view.X], own["play.player.centerx"]),
+    )
+    assert seen.seen[-1][1] < 20 and all(found == true for found, true in seen.seen)
+
+
+def test_one_call_that_draws_many_tiles_gives_walls_and_open_ground(understood):
+    script = understood(
+        top="LOOKS = ['red', 'orange', 'yellow', 'white', 'purple', 'cyan']",
+        setup="player.y = 160",
+        frame="player.x = max(player.x, 120)",
+        draw="""for x in range(15):
+    for y in range(10):
+        look = 'brown' if y == 9 or x == 5 else LOOKS[x % 6] if y == 1 else 'navy'
+        pygame.draw.rect(screen, look, (20 * x, 20 * y, 20, 20))
+pygame.draw.rect(screen, 'green', player)""",
+    )
+    right, down, left, up = script.episode(max_steps=2, look=lambda env, _: free_distances(env)).seen[0]
+    assert (right, down, left, up) == pytest.approx((math.inf, 10, 30, math.inf), abs=3)
+
+
+def test_a_player_that_the_camera_follows_over_a_backdrop_is_found(understood):
+    script = understood(
+        top="ground, figure = pygame.Surface((900, 200)), pygame.Surface((30, 30))\nfigure.fill('red')",
+        draw="""screen.fill('black')
+screen.blit(ground, (-100 - player.x, 0))
+pygame.draw.rect(screen, 'blue', (0, 185, 300, 15))
+screen.blit(figure, (135, 85))""",
+    )
+    assert script.rules.kinds[script.rules.avatar].name == "figure"
+
+
+@pytest.mark.long
+def test_under_limits_a_decision_is_paid_what_it_led_to(understood):
+    script = understood(gain="pass", frame="score += keys[pygame.K_RIGHT]", spec="frames_per_step = 4")
+
+    def rollout(game):
+        from balance.agents.network import Layer, Network
+        from balance.players.player import Player
+        from balance.training import job
+        from balance.training.race import actor
+
+        child.allow(120)
+        slow = Player("slow", "slow", {"player.reaction_ms": 300.0})
+        planned = job.plan_by_default(game, job.JobOptions(player=slow))
+        shape = len(game.actions.names), game.spaces.observation[0].shape[0]
+        at_random = actor.Behaviour(Network((Layer("dense", np.zeros(shape, "f"), np.zeros(shape[0], "f")),)))
+        played = [next(actor.collect(None, planned, at_random, 0.1, 0))[0] for _ in range(3)]
+        actor.close_session()
+        return actor.Rollout.joined(played)
+
+    played = child.call(script.game.workspace, rollout, script.game)
+    is_step, right = played.kinds == 0, script.game.actions.names.index("right")
+    assert is_step.sum() > 20
+    assert (played.gains[is_step, 1] == 4 * (played.actions[is_step] == right)).all()
