@@ -39,6 +39,8 @@ def train_all(jobs: Sequence[Job], workers: int | None = None, fresh: bool = Fal
             progress.listener().say(f"Resuming {job.name} from its checkpoint.")
     waiting = [job for job in jobs if not job.is_done]
     for job in {(job.game.name, job.recipe.name): job for job in waiting}.values():
+        if job.game.is_guessed and not job.keeps_recipe:  # its reward and its last score are our own work
+            continue
         warn(*early_ending.caveats(job))
         warn(*self_reset.caveats([Setup(job.game, baseline("random"), job.game.max_steps)], job.changes))
     bars = {job.folder: _Bar(job) for job in waiting}

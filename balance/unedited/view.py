@@ -21,7 +21,7 @@ SLOTS, VARIES_IN_SIZE = 0, 1
 SPARE = 2  # things beyond the nearest, which may block the way or be nearest by the time of a forecast
 MANY = 3  # slots; a kind with so many is also counted, and the free space round the avatar is measured
 AVATAR_NUMBERS = 11
-_POSE_REACH, _POSE_RATIO = 2.0, 1.6  # how far a new pose may be, in half sizes, and how much larger
+_POSE_REACH, _POSE_RATIO = 4.0, 1.6  # how far a new pose may be, in half sizes, and how much larger
 _FARTHEST_MOVE = 0.15  # of the window's side in a frame; anything further off is another thing
 
 

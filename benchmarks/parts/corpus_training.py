@@ -20,7 +20,7 @@ from balance.players import player
 from balance.training.lookup import AgentFinder
 
 PLAYERS = ("perfect", "expert", "casual", "novice")
-MOST_EPISODES, FEWEST_EPISODES, SECONDS = 60, 6, 8
+MOST_EPISODES, FEWEST_EPISODES, SECONDS = 60, 6, 6
 SURE = 2.0  # standard errors
 
 

@@ -41,7 +41,7 @@ GYMNASIUM = [
 ]
 EXAMPLES = [ROOT / "games" / "breakout" / "breakout.toml", *sorted((ROOT / "envs").glob("*.toml"))]
 EPISODES, FEWEST_EPISODES, SECONDS = 100, 10, 15  # an agent plays a hundred, or what that time allows
-MOST_RIVALS = 40
+MOST_RIVALS, SCREENING_STEPS = 40, 300
 KEPT = Path(os.environ.get("BENCHMARK_KEEP", "kept"))
 SEEDS = range(int(os.environ.get("BENCHMARK_SEEDS", 3)))
 
@@ -114,7 +114,11 @@ def best_trivial(reference: str) -> dict[str, Any]:
     rivals = baselines.trivial_agents(game)
     if len(rivals) > MOST_RIVALS:  # one click, over and over, does nothing
         rivals = rivals[:2]
-    best = max(rivals, key=lambda agent: mean_score(game, agent, 0.5, 2))
+    screened = [
+        baselines.trial(Setup(game, each, SCREENING_STEPS), {}, np.arange(2), SCREENING_STEPS)
+        for each in rivals
+    ]
+    best = rivals[int(np.argmax([baselines.mean_score(records) for records in screened]))]
     found = [
         corpus_training.scores(game, agent, "perfect", None, 3) for agent in dict.fromkeys((rivals[0], best))
     ]
@@ -124,18 +128,23 @@ def best_trivial(reference: str) -> dict[str, Any]:
 
 
 def on_corpus(folder: Path) -> None:
+    """Training has both cores. The rest uses one, and so does two games at once."""
     labels = corpus_training.labels_in(folder, KEPT)
-    trivial, runs, played = {}, {}, {}
-    for name in os.environ.get("BENCHMARK_GAMES", ",".join(labels)).split(","):
-        reference = labels[name]["reference"]
-        trivial[name] = kept(f"{name}-trivial", best_trivial, reference)
-        runs[name] = kept(
-            f"{name}-corpus", partial(trained, is_scored=False), reference, KEPT / f"{name}-corpus"
-        )
-        played[name] = kept(
-            f"{name}-players", corpus_training.as_players, labels[name], KEPT / f"{name}-corpus"
-        )
-    corpus_training.report(trivial, runs, played, labels)
+    names = os.environ.get("BENCHMARK_GAMES", ",".join(labels)).split(",")
+    given = {name: (labels[name]["reference"], KEPT / f"{name}-corpus") for name in names}
+    runs = {name: kept(f"{name}-corpus", partial(trained, is_scored=False), *given[name]) for name in names}
+    with ProcessPoolExecutor(
+        2, get_context("spawn"), initializer=warnings.simplefilter, initargs=("ignore",)
+    ) as pool:
+        trivial = {name: pool.submit(kept, f"{name}-trivial", best_trivial, given[name][0]) for name in names}
+        played = {
+            name: pool.submit(
+                kept, f"{name}-players", corpus_training.as_players, labels[name], given[name][1]
+            )
+            for name in names
+        }
+    rivals, players = ({name: each[name].result() for name in names} for each in (trivial, played))
+    corpus_training.report(rivals, runs, players, labels)
 
 
 def main() -> None:

@@ -83,6 +83,7 @@ class _Race:
         self._started_at, actors.steps = started_at - progress.seconds, progress.steps
         self._learners: dict[str, Learner] = {}
         self._paces: dict[str, float] = {}  # the seconds that an episode of each candidate adds to a check
+        self._patience = _PATIENCE if job.game.actions.lead_far else math.inf
         self._rival, self._trivial, steps_a_second, episodes_a_second = self._measure_trivial_play()
         self._floor, self.steps_a_second = mean_score(by_merit(self._trivial)), steps_a_second
         saving_seconds = min(_TRACE_STEPS * actors.workers / steps_a_second, job.seconds / 20)
@@ -125,13 +126,13 @@ class _Race:
         played = actors.score(rivals, validation_seeds(40), seconds, 1, longest=longest)
         took, every = time.monotonic() - began, np.concatenate(played)
         rivals = [rivals[at] for at in np.argsort([-mean_score(each) for each in played], kind="stable")[:2]]
-        played = actors.score(rivals, validation_seeds(_CHECK_EPISODES), seconds, 2)
+        played = actors.score(rivals, validation_seeds(_CHECK_EPISODES), seconds, 2, patience=self._patience)
         rival, records = max(zip(rivals, played, strict=True), key=lambda pair: mean_score(pair[1]))
         if not math.isfinite(mean_score(records)):
             raise RunError(f"{self._game.name} keeps failing in training: {actors.last_error}. {TRY_PLAINLY}")
         if len(unplayed := np.flatnonzero(np.isnan(records["score"][:_TRIVIAL_EPISODES]))):
             seeds = validation_seeds(_TRIVIAL_EPISODES)[unplayed]
-            records[unplayed] = actors.score([rival], seeds, 0, len(seeds))[0]
+            records[unplayed] = actors.score([rival], seeds, 0, len(seeds), patience=self._patience)[0]
         return rival, records, max(every["steps"].sum(), 1) / took, len(scores_of(every)) / took
 
     def run(self) -> folder.Stop:
@@ -192,11 +193,10 @@ class _Race:
         learner.train(actors, seconds, max(1 - began / self._training_seconds, 0.0))
         entry.seconds += self.seconds - began
         agent, began = Agent(name, "network", learner.network()), self.seconds
-        patience = _PATIENCE if self._game.actions.lead_far else math.inf
-        records = self._score(agent, _CHECK_SHARE * seconds, patience)
+        records = self._score(agent, _CHECK_SHARE * seconds, self._patience)
         if self._game.actions.need_timing and not actors.terms.presses_late and audits.is_one_game(records):
             actors.terms = actors.terms._replace(presses_late=True)  # or a remembered path would do
-            records = self._score(agent, _CHECK_SHARE * seconds, patience)
+            records = self._score(agent, _CHECK_SHARE * seconds, self._patience)
         self._paces[name] = (self.seconds - began) / max(count := len(scores_of(records)), 1)
         if count < stopping.EPISODES_TO_MASTER and stopping.is_flawless(self._game, records, self._trivial):
             until = min(self.seconds + _LONGEST_TURN * self._job.seconds, deadline)

@@ -219,7 +219,9 @@ def test_each_click_is_told_what_is_at_its_place(understood):
 
 
 def test_a_pose_that_trials_never_showed_is_still_the_player(understood):
-    draw = "if age > 20 and STEP > 5:\n    screen.fill('black')\n    pygame.draw.circle(screen, 'blue', player.center, 11)"
+    draw = """if age > 20 and STEP > 5:
+    screen.fill('black')
+    pygame.draw.circle(screen, 'blue', player.center, 11)"""
     seen = understood(draw=draw).episode(
         {"STEP": 6},
         "left",
