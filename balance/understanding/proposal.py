@@ -8,13 +8,14 @@ import numpy as np
 from balance.hosts import keys
 from balance.hosts.frame import Frame, Input
 from balance.isolation import child
-from balance.understanding import given, plans, verify
+from balance.understanding import given, verify
 from balance.understanding.controls import finding, keyboard
 from balance.understanding.controls.actions import Controls
 from balance.understanding.counter import Counter
 from balance.understanding.ending.assembly import Endings
 from balance.understanding.evidence import Evidence, gather, outline_of
 from balance.understanding.find_endings import find_endings
+from balance.understanding.plans.finding import add_model
 from balance.understanding.rules import SECONDS, WON, Question, Rules, Sign
 from balance.understanding.score import choose_score, propose_counts
 from balance.understanding.screens import Screen
@@ -145,12 +146,7 @@ def _add_view(screen: Screen, controls: Controls, evidence: Evidence) -> None:
     trials.update(facing=facing, is_top_down=has_four_ways and not facing, place=tuple(evidence.position))
     add_view(trials, games, is_cleared, avatar)
     finding.add_targets(screen.trials, controls, games[0])
-    if (board := trials.rules.board) and not trials.rules.uses_mouse:
-        for name, model in plans.MODELS.items():
-            if moves := model.moves_in(
-                board, games, trials.rules.actions, lambda key: screen.trial(key).frames
-            ):
-                trials.update(board=board.model_copy(update={"model": name, "moves": moves}))
+    add_model(screen, games)
 
 
 def _in_words(evidence: Evidence, endings: Endings, score: Counter | None) -> dict[str, str]:

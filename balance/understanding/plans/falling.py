@@ -27,6 +27,7 @@ class Falling(NamedTuple):
     left: int
     held: int  # the action
     moves: tuple[str, ...]  # of each action
+    is_seen: bool = True  # False if the piece is only expected to be there
 
     @classmethod
     def read(cls, board: Board, frame: Frame, action: int) -> "Falling":
@@ -53,11 +54,14 @@ class Falling(NamedTuple):
     ) -> tuple[str, ...]:
         """Return what each action does, if a piece falls in the first game, which is idle."""
         idle = [cls.read(board, frame, 0) for frame in games[0] if frame.things and not board.waits]
-        changes = [_move(*pair) for pair in itertools.pairwise(idle) if pair[0] != pair[1]]
+        changes = [_move(old, new) for old, new in itertools.pairwise(idle) if old != new and old.shape]
         if changes.count("down") < max(_FALLING_SHARE * len(changes), _FEWEST_FALLS):
             return ()
         moves = [""]
         for action in actions[1:]:
+            if "+" in action:
+                moves.append("several")
+                continue
             pairs = zip(holding(actions[0]), holding(action), strict=False)
             read = ([cls.read(board, frame, 0) for frame in pair] for pair in pairs if pair[0].things)
             moves.append(next((_move(*pair) for pair in read if pair[0] != pair[1]), "none"))
@@ -72,15 +76,21 @@ class Falling(NamedTuple):
         shapes = _turns_of(self.shape) if "turn" in self.moves else (self.shape,)
         shape, left = best_landing(self.stack, shapes)
         wanted = ["turn"] if shape != self.shape else []
-        if abs(left - self.left) > (len(wanted) and 1):  # turning may yet move it by a cell
+        if abs(left - self.left) > len(wanted):  # turning may yet move it by a cell
             wanted.append("left" if left < self.left else "right")
+        if not wanted and self.is_seen:
+            wanted = [move for move in ("drop", "down") if move in self.moves][:1]
         return next((action for action in map(self.moves.index, wanted) if action != self.held), 0)
 
     def after(self, action: int) -> "Falling":
         """Return the position after an action. A piece is taken to turn clockwise."""
         move = self.moves[action] if action != self.held else ""
         shape = _turned(self.shape) if move == "turn" else self.shape
-        return self._replace(shape=shape, left=self.left + (move == "right") - (move == "left"), held=action)
+        left, is_seen = (
+            self.left + (move == "right") - (move == "left"),
+            self.is_seen and move in ("", "down"),
+        )
+        return self._replace(shape=() if move == "drop" else shape, left=left, held=action, is_seen=is_seen)
 
 
 def _piece_in(taken: np.ndarray) -> np.ndarray:
@@ -98,8 +108,10 @@ def _is_below(cells: np.ndarray, piece: np.ndarray) -> bool:
 
 
 def _move(old: Falling, new: Falling) -> str:
-    if old.stack != new.stack or not (old.shape and new.shape):
+    if old.stack[-1] != new.stack[-1] or new.top - old.top > _MOST_CELLS:
         return "drop"
+    if old.stack != new.stack or not (old.shape and new.shape):
+        return "none"
     if len(old.shape) != len(new.shape):  # it is coming into sight
         return "down"
     if old.shape != new.shape:

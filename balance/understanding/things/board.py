@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 
 import numpy as np
+from scipy import ndimage
 
 from balance.hosts import keys
 from balance.hosts.frame import Frame, Position, Thing
@@ -14,6 +15,7 @@ from balance.understanding.rules import Board, Rules, ThingKind
 _FEWEST_CELLS, _MOST_CELLS = 9, 480
 _FILLED_SHARE = 0.9  # of a lattice's cells
 _THIN = 0.2  # of a cell, as a ruled line is
+_WIDEST_PITCH = 1.5  # from one cell to the next, in the size of a piece
 _MOST_REMEMBERED = 20_000  # things
 _STILL_SHARE = 0.6  # of frames in random play, on a board that waits for each move
 _SHADES = 32  # colours that differ by less may count as one
@@ -50,26 +52,68 @@ def find_board(games: list[list[Frame]], rules: Rules, avatar: ThingKind | None)
 
     The first of the games is an idle one.
     """
-    frames = [frame for game in games for frame in game[1:] if frame.things]
-    frames = frames[:: max(len(frames) // _SAMPLED_FRAMES, 1)]
     clicked = [place for action in map(keys.action, rules.actions) if (place := action.position)]
-    lattices = filter(None, map(_lattice, [*_fixed_centres(frames), clicked]))
-    for board in sorted(lattices, key=lambda board: -board.rows * board.columns):
-        seen = [contents_of(board, frame) for frame in frames]
-        if len(set(map(tuple, seen))) > 2 and _is_only_in_cells(board, frames):
-            looks = Counter(look for cells in seen for look, _ in cells)
-            known = tuple(look for look, _ in looks.most_common(_MOST_CONTENTS))
-            sites = frozenset(look.rsplit("|", 2)[0] for look in looks if look)
-            if avatar and sites.isdisjoint(unit.site for unit in avatar.units):
-                return None  # as with a wall of bricks
-            idle = [frame for frame in games[0][len(games[0]) // 4 :] if frame.things]
-            waits = len({tuple(contents_of(board, frame)) for frame in idle[:: len(idle) // 10 + 1]}) <= 1
-            waits &= bool(
-                np.mean([bool(frame.is_still) for game in games[1:] or games for frame in game])
-                > _STILL_SHARE
-            )
-            return board.model_copy(update={"looks": known, "sites": tuple(sorted(sites)), "waits": waits})
+    lattices = filter(None, map(_lattice, [*_fixed_centres(_sampled(games)), clicked]))
+    for lattice in sorted(lattices, key=lambda board: -board.rows * board.columns):
+        if board := _as_played(lattice, games):
+            is_scenery = avatar and {*board.sites}.isdisjoint(unit.site for unit in avatar.units)
+            return None if is_scenery else board  # as with a wall of bricks
     return None
+
+
+def _sampled(games: list[list[Frame]]) -> list[Frame]:
+    frames = [frame for game in games for frame in game[1:] if frame.things]
+    return frames[:: max(len(frames) // _SAMPLED_FRAMES, 1)]
+
+
+def _as_played(board: Board, games: list[list[Frame]]) -> Board | None:
+    """Return the board with the looks of its cells, and whether it waits; None unless play is on it."""
+    frames = _sampled(games)
+    seen = [contents_of(board, frame) for frame in frames]
+    if len(set(map(tuple, seen))) <= 2 or not _is_only_in_cells(board, frames):
+        return None
+    looks = Counter(look for cells in seen for look, _ in cells)
+    known = tuple(look for look, _ in looks.most_common(_MOST_CONTENTS))
+    sites = sorted({look.rsplit("|", 2)[0] for look in looks if look})
+    idle = [frame for frame in games[0][len(games[0]) // 4 :] if frame.things]
+    is_steady = len({tuple(contents_of(board, frame)) for frame in idle[:: len(idle) // 10 + 1]}) <= 1
+    still_share = np.mean([bool(frame.is_still) for game in games[1:] or games for frame in game])
+    waits = is_steady and bool(still_share > _STILL_SHARE)
+    return board.model_copy(update={"looks": known, "sites": tuple(sites), "waits": waits})
+
+
+def board_of_pieces(games: list[list[Frame]]) -> Board | None:
+    """Return the cells that pieces have come and gone in, for a board whose empty cells are not drawn."""
+    frames = [frame for game in games for frame in game if frame.things]
+    counts = Counter(thing for frame in frames for thing in {*frame.things} if thing.colour and thing.area)
+    by_size: dict[tuple[float, float], set[Position]] = defaultdict(set)
+    for thing, count in counts.items():
+        if abs(thing.width - thing.height) <= _THIN * thing.width and count < _FILLED_SHARE * len(frames):
+            by_size[thing.width, thing.height].add(thing.centre)
+    size = max(by_size, key=lambda size: (len(by_size[size]), size), default=None)
+    if size is None:
+        return None
+    centres = np.array(sorted(by_size[size]))
+    gaps = np.concatenate([np.diff(np.unique(axis)) for axis in centres.T])
+    if not len(gaps := gaps[(gaps >= min(size) - 1) & (gaps <= _WIDEST_PITCH * max(size))]):
+        return None
+    pitch = np.bincount(gaps).argmax()
+    phases = Counter(map(tuple, centres % pitch))
+    cells = (centres - (phase := np.array(max(phases, key=phases.__getitem__)))) / pitch
+    cells = (
+        cells[(abs(cells - cells.round()) < _THIN / 2).all(axis=1) & (centres > 0).all(axis=1)]
+        .round()
+        .astype(int)
+    )
+    if not len(cells) or np.prod(cells.max(axis=0) + 1) > _MOST_REMEMBERED:
+        return None
+    visited = np.zeros(cells.max(axis=0) + 1, bool)
+    visited[tuple(cells.T)] = True
+    groups, _ = ndimage.label(visited)  # the next piece is shown apart
+    on_board = np.argwhere(groups == np.bincount(groups[visited]).argmax())
+    (x, y), (columns, rows) = phase + pitch * on_board.min(axis=0), np.ptp(on_board, axis=0) + 1
+    board = Board(x=x, y=y, width=pitch, height=pitch, columns=columns, rows=rows)
+    return _as_played(board, games) if _FEWEST_CELLS <= columns * rows <= _MOST_CELLS else None
 
 
 def _fixed_centres(frames: list[Frame]) -> Iterator[list[Position]]:

@@ -90,7 +90,8 @@ while True:
     screen.fill("black")
     for x in range(8):
         for y in range(16):
-            pygame.draw.rect(screen, colours.get(x + y * 1j, "navy"), (16 * x, 16 * y, 15, 15))
+            if DRAWS_EMPTY or x + y * 1j in colours:
+                pygame.draw.rect(screen, colours.get(x + y * 1j, "navy"), (16 * x, 16 * y, 15, 15))
     pygame.display.flip()
     clock.tick(30)
 """
@@ -114,10 +115,13 @@ def test_a_board_of_sliding_numbers_is_searched_and_needs_no_reflexes(loaded):
     assert forecasters(script.game, player.load("novice").limits) is None
 
 
-@pytest.mark.parametrize("shows_landing", [False, True])
-def test_falling_pieces_are_stacked_into_rows(loaded, shows_landing):
-    Path("stacking.py").write_text(f"SHOWS_LANDING = {shows_landing}{START}{STACKING}")
+@pytest.mark.parametrize(("shows_landing", "draws_empty"), [(False, True), (True, True), (False, False)])
+def test_falling_pieces_are_stacked_into_rows(loaded, shows_landing, draws_empty):
+    Path("stacking.py").write_text(
+        f"SHOWS_LANDING, DRAWS_EMPTY = {shows_landing}, {draws_empty}{START}{STACKING}"
+    )
     script = loaded("stacking.py")
+    assert script.rules.board.columns == 8
     moves = dict(zip(script.rules.actions, script.rules.board.moves, strict=True))
     assert moves.items() >= {"left": "left", "right": "right", "x": "turn"}.items()
     rows, is_running = child.call(script.game.workspace, advised, script.game, 1200)
