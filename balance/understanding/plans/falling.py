@@ -55,7 +55,9 @@ class Falling(NamedTuple):
         """Return what each action does, if a piece falls in the first game, which is idle."""
         idle = [cls.read(board, frame, 0) for frame in games[0] if frame.things and not board.waits]
         changes = [_move(old, new) for old, new in itertools.pairwise(idle) if old != new and old.shape]
-        if changes.count("down") < max(_FALLING_SHARE * len(changes), _FEWEST_FALLS):
+        if changes.count("down") < max(
+            _FALLING_SHARE * (len(changes) - changes.count("none")), _FEWEST_FALLS
+        ):
             return ()
         moves = [""]
         for action in actions[1:]:
@@ -75,11 +77,11 @@ class Falling(NamedTuple):
             return 0
         shapes = _turns_of(self.shape) if "turn" in self.moves else (self.shape,)
         shape, left = best_landing(self.stack, shapes)
-        wanted = ["turn"] if shape != self.shape else []
+        wanted: list[str] = ["turn"] if shape != self.shape else []
         if abs(left - self.left) > len(wanted):  # turning may yet move it by a cell
             wanted.append("left" if left < self.left else "right")
         if not wanted and self.is_seen:
-            wanted = [move for move in ("drop", "down") if move in self.moves][:1]
+            wanted = sorted({"drop", "down"}.intersection(self.moves))[-1:]  # a drop, if there is one
         return next((action for action in map(self.moves.index, wanted) if action != self.held), 0)
 
     def after(self, action: int) -> "Falling":
@@ -110,11 +112,9 @@ def _is_below(cells: np.ndarray, piece: np.ndarray) -> bool:
 def _move(old: Falling, new: Falling) -> str:
     if old.stack[-1] != new.stack[-1] or new.top - old.top > _MOST_CELLS:
         return "drop"
-    if old.stack != new.stack or not (old.shape and new.shape):
+    if old.stack != new.stack or len(old.shape) != len(new.shape):  # as when it is partly out of sight
         return "none"
-    if len(old.shape) != len(new.shape):  # it is coming into sight
-        return "down"
-    if old.shape != new.shape:
+    if old.shape != new.shape or new.top < old.top:
         return "turn"
     return "down" if old.left == new.left else "left" if new.left < old.left else "right"
 
