@@ -11,7 +11,7 @@ from balance.game.protocol import Game
 from balance.spaces import Spaces
 from balance.training import encoding
 
-METHODS = ("dqn", "ppo", "cmaes", "advised")
+METHODS = ("dqn", "ppo", "cmaes")  # of a full race; stored jobs' digests include these
 REWARDED = ("dqn", "ppo")  # CMA-ES goes by the score alone
 _MOST_INPUTS = 4096
 
@@ -71,6 +71,7 @@ def suited(game: Game, methods: tuple[str, ...], keeps_recipe: bool) -> list[Can
 
     With `keeps_recipe`, those that reweight the user's chosen reward are left out.
     """
+    methods = (*methods, "advised") if methods == METHODS else methods
     table = files.read_toml(Path(__file__).with_name("candidates.toml"))
     candidates = [Candidate(**row) for row in table["candidates"] if row["method"] in methods]
     if keeps_recipe:
