@@ -26,9 +26,17 @@ def _factor(trivial: float) -> float:
     return TIMES_TRIVIAL if trivial > 0 else 1 / TIMES_TRIVIAL
 
 
-def far_ahead_of(trivial: float) -> float:
-    """Return five times a `trivial` baseline's score, or a fifth of it if it is negative."""
-    return _factor(trivial) * trivial
+def is_surely_short(scores: np.ndarray, trivial: np.ndarray) -> bool:
+    """Return whether the mean score is under five times a `trivial` baseline's, by more than chance allows.
+
+    With few episodes chance would allow anything, so it counts for at most a fifth of that mark.
+    """
+    factor = _factor(trivial.mean())
+    mark, error = (
+        factor * trivial.mean(),
+        math.hypot(standard_error(scores), factor * standard_error(trivial)),
+    )
+    return bool(scores.mean() < mark - min(_DOUBT * error, abs(mark) / 5))
 
 
 def is_far_ahead(scores: np.ndarray, trivial: np.ndarray) -> bool:

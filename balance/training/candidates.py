@@ -28,7 +28,7 @@ class Candidate(BaseModel, frozen=True, extra="forbid"):
     gae_lambda: float = 0.9
     exploration: float = 0.01  # PPO's entropy bonus, or DQN's share of random actions
     hidden: int = 0  # units of the policy that CMA-ES searches; with none, it is linear
-    by_features: bool = False  # whether actions are ranked by `Actions.features` alone
+    by_features: bool = False  # whether actions are at first ranked by `Actions.features` alone
     sparsity: float = 0.0  # how strongly DQN is drawn to ignore each input
     # The weights of the recipe's reward, of the score's gain, and of an episode's ending.
     reward: float = 1.0

@@ -82,7 +82,8 @@ def games(scores, stages=0, cause=1):
     ("own", "is_skilled"),
     [
         (games([40, 60]), True),
-        (games([30, 60]), False),
+        (games([30, 60]), True),
+        (games([10, 60]), False),
         (games([12, 12], stages=1), True),
         (games([12, 12], cause=CAPPED), True),
         (games([10, 10], cause=CAPPED), False),

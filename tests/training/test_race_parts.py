@@ -168,10 +168,6 @@ def test_an_exported_network_never_takes_a_futile_action():
 def test_a_silenced_network_ranks_actions_by_their_features_alone():
     network = Mlp(6, 8, 3, 1.0, np.array([[0], [1]]))
     network.silence(2)
-    optimizer, seen = torch.optim.Adam(network.parameters(), 0.1), torch.randn(20, 6)
-    for _ in range(5):
-        optimizer.zero_grad()
-        ((network(seen) - seen[:, :3]) ** 2).mean().backward()
-        optimizer.step()
+    seen = torch.randn(20, 6)
     changes = network(torch.cat([seen[:, :2], torch.randn(20, 4)], dim=1)) - network(seen)
     assert not changes[:, :2].any() and changes[:, 2].any()

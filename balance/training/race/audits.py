@@ -25,7 +25,7 @@ def shows_skill(game: Game, records: np.ndarray, trivial: np.ndarray) -> bool:
     """Return whether an agent's episodes are far beyond trivial play's: in score, in stages or in lasting."""
     records, trivial = (each[np.isfinite(each["score"])] for each in (records, trivial))
     score, floor = records["score"].mean(), trivial["score"].mean()
-    if score > floor and score >= competence.far_ahead_of(floor):
+    if score > floor and not competence.is_surely_short(records["score"], trivial["score"]):
         return True
     wins_alone = hazard.won(game, records).any() and not hazard.won(game, trivial).any()
     goes_further = (records["stages"] > trivial["stages"].max()).mean() >= _OFTEN

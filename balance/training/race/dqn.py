@@ -19,6 +19,7 @@ _FEWEST_USES = 10  # of each step in updates; if actors play faster than that al
 _MOST_USES = 100  # beyond which the game needs the processor more
 _FEWEST_ROWS = 300
 _MARGIN = 0.3  # by which the designer's action should seem best, as in DQfD (Hester et al., 2018)
+_ROLLOUTS_BY_FEATURES = 80  # while there are too few steps for more than a few weights
 _WARM_UP = 6  # rollouts, over which play goes from random to the usual exploration
 
 
@@ -29,8 +30,6 @@ class Dqn(GradientLearner):
         self.policy = Mlp(
             self.observations.size, _WIDTH, self.outputs + 1, 0.1, features, job.game.actions.futile
         )
-        if self.candidate.by_features:
-            self.policy.silence(self.outputs)
         self.modules = torch.nn.ModuleDict({"policy": self.policy})
         self._target, self._updates, self._allowed = copy.deepcopy(self.policy), 0, 0.0
 
@@ -97,6 +96,8 @@ class Dqn(GradientLearner):
             self.optimizer.zero_grad()
             loss.backward()
             self.optimizer.step()
+            if self.candidate.by_features and self.rollouts < _ROLLOUTS_BY_FEATURES:
+                self.policy.silence(self.outputs)
         self.policy.shrink_inputs(_TOGETHER * self.optimizer.param_groups[0]["lr"] * self.candidate.sparsity)
         self._updates += _TOGETHER
 

@@ -55,10 +55,8 @@ class Mlp(nn.Module):
         return self.first, self.second, self.last
 
     def silence(self, outputs: int) -> None:
-        """Keep the hidden layers out of the first `outputs` outputs, which leaves few weights to learn."""
-        is_heard = (torch.arange(self.last.out_features) >= outputs)[:, None]
-        self.last.weight.data *= is_heard
-        self.last.weight.register_hook(lambda gradient: gradient * is_heard)
+        """Take the hidden layers out of the first `outputs` outputs, which then go by the features alone."""
+        self.last.weight.data[:outputs] = 0
 
     def shrink_inputs(self, amount: float) -> None:
         """Shorten each input's weights by `amount`, as a group lasso does, so that scenery is ignored."""
