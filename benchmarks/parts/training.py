@@ -12,6 +12,7 @@ import time
 import warnings
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
@@ -114,11 +115,8 @@ def best_trivial(reference: str) -> dict[str, Any]:
     rivals = baselines.trivial_agents(game)
     if len(rivals) > MOST_RIVALS:  # one click, over and over, does nothing
         rivals = rivals[:2]
-    screened = [
-        baselines.trial(Setup(game, each, SCREENING_STEPS), {}, np.arange(2), SCREENING_STEPS)
-        for each in rivals
-    ]
-    best = rivals[int(np.argmax([baselines.mean_score(records) for records in screened]))]
+    screened = replace(game, max_steps=SCREENING_STEPS)
+    best = max(rivals, key=lambda agent: mean_score(screened, agent, 1, 2))
     found = [
         corpus_training.scores(game, agent, "perfect", None, 3) for agent in dict.fromkeys((rivals[0], best))
     ]
