@@ -56,7 +56,7 @@ class Candidate(BaseModel, frozen=True, extra="forbid"):
     @property
     def is_special(self) -> bool:
         """Whether this candidate suits only some games, and so joins the usual number of them."""
-        return self.progress > 0 or self.method == "advised"
+        return self.progress > 0 or self.by_features or self.method == "advised"
 
 
 def can_race(spaces: Spaces) -> bool:

@@ -1,5 +1,6 @@
 """What follows a race: suiting the winner to a person's limits, and testing its skill, timing and sight."""
 
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -133,3 +134,11 @@ def test_practice_is_kept_only_if_it_clearly_helps(merits, kept):
     )
     agent = practising.practised(actors, Agent("auto", "network", aim=Aim(lead_ms=20)), learner, 100)
     assert (agent.practised, any(agent.aim), turns, actors.job) == (kept, not kept, ["novice"] * 3, job)
+
+
+@pytest.mark.parametrize(("wins", "trivial_wins", "is_clear"), [(11, 0, True), (2, 0, False), (11, 1, False)])
+def test_winning_half_the_games_is_proof_where_trivial_play_never_wins(wins, trivial_wins, is_clear):
+    flappy = kinds.load("flappy")
+    game = replace(flappy, endings=replace(flappy.endings, score=1))
+    own, trivial = games(np.arange(22) < wins), games(np.arange(10) < trivial_wins)
+    assert audits.wins_alone(game, own, trivial) == is_clear

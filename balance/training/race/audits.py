@@ -1,6 +1,7 @@
 """Testing a race's winner: has it skill, has it learnt more than one path, and can it see enough?"""
 
 import numpy as np
+from scipy import stats
 
 from balance.analysis import competence, hazard
 from balance.evaluation.baselines import mean_score
@@ -12,6 +13,7 @@ from balance.training.race.standings import by_merit
 
 _KEPT_SHARE = 0.25  # of its lead over trivial play, that an agent must keep when some presses come late
 _OFTEN, _SELDOM = 0.5, 0.25  # shares of episodes
+_CHANCE = 0.025
 _MOST_WATCHED, _FEWEST_WATCHED = 20, 4
 
 
@@ -27,10 +29,20 @@ def shows_skill(game: Game, records: np.ndarray, trivial: np.ndarray) -> bool:
     score, floor = records["score"].mean(), trivial["score"].mean()
     if score > floor and not competence.is_surely_short(records["score"], trivial["score"]):
         return True
-    wins_alone = hazard.won(game, records).any() and not hazard.won(game, trivial).any()
+    has_won = hazard.won(game, records).any() and not hazard.won(game, trivial).any()
     goes_further = (records["stages"] > trivial["stages"].max()).mean() >= _OFTEN
     is_seldom_lost = hazard.lost(game, records).mean() <= _SELDOM < hazard.lost(game, trivial).mean()
-    return bool(wins_alone or goes_further or (is_seldom_lost and score > floor))
+    return bool(has_won or goes_further or (is_seldom_lost and score > floor))
+
+
+def wins_alone(game: Game, records: np.ndarray, trivial: np.ndarray) -> bool:
+    """Return whether an agent clearly wins more often than trivial play, which never does.
+
+    A test of scores cannot show that where most games tie, as when the score is only a win or a loss.
+    """
+    wins = [hazard.won(game, each[np.isfinite(each["score"])]) for each in (records, trivial)]
+    table = [(each.sum(), (~each).sum()) for each in wins]
+    return not wins[1].any() and bool(stats.fisher_exact(table, alternative="greater").pvalue < _CHANCE)
 
 
 def is_one_path(actors: Actors, winner: Finalist, trivial: float) -> bool:

@@ -6,6 +6,7 @@ It takes many steps to learn from a person's occasional errors, so this is only 
 import time
 from dataclasses import replace
 from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -17,7 +18,9 @@ from balance.players import player
 from balance.seeds import validation_seeds
 from balance.training.job import Job
 from balance.training.race.actors import Actors
-from balance.training.race.learner import Learner
+
+if TYPE_CHECKING:
+    from balance.training.race.learner import Learner
 
 _SHARE = 0.25  # of a training's time
 _FEWEST_STEPS, _ENOUGH_STEPS = 40_000, 400_000  # with fewer, it could not be told whether practice helped
@@ -35,7 +38,7 @@ def seconds_for(job: Job, steps_a_second: float) -> float:
     return seconds if is_suited and seconds * steps_a_second >= _FEWEST_STEPS else 0.0
 
 
-def practised(actors: Actors, agent: Agent, learner: Learner, seconds: float) -> Agent:
+def practised(actors: Actors, agent: Agent, learner: "Learner", seconds: float) -> Agent:
     """Return the agent, with a network for playing under limits if one is found that does clearly better."""
     job, deadline = actors.job, time.monotonic() + seconds
     seeds = validation_seeds(_FIRST_SEED + _MOST_EPISODES)[_FIRST_SEED:]

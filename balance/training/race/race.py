@@ -278,7 +278,8 @@ class _Race:
             minutes=self._job.seconds / 60,
             stopped=stopped,
             assessment=stopping.assess(game, scores, baselines.label(self._rival), trivial, bot),
-            is_proven=superiority.is_sure_unpaired(scores, trivial),
+            is_proven=superiority.is_sure_unpaired(scores, trivial)
+            or audits.wins_alone(game, winner.records, self._trivial),
             is_final=retest_steps * self._actors.workers / self.steps_a_second > _LONGEST_RETEST_SECONDS,
             shows_skill=audits.shows_skill(game, winner.records, self._trivial),
             is_one_path=audits.is_one_path(self._actors, winner, self._floor),
