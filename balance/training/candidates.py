@@ -45,13 +45,12 @@ class Candidate(BaseModel, frozen=True, extra="forbid"):
 
     def suits(self, game: Game) -> bool:
         """Return whether a game has what this candidate needs."""
-        needs = {
-            "one choice": (self.method == "dqn", game.spaces.is_one_choice),
-            "places": (self.progress > 0, game.actions.lead_far),
-            "features": (self.by_features, bool(game.actions.features)),
-            "advice": (self.method == "advised", game.actions.are_advised),
-        }
-        return all(is_there for is_needed, is_there in needs.values() if is_needed)
+        return (
+            (self.method != "dqn" or game.spaces.is_one_choice)
+            and (self.method != "advised" or game.actions.are_advised)
+            and (not self.progress or game.actions.lead_far)
+            and (not self.by_features or bool(game.actions.features))
+        )
 
     @property
     def is_special(self) -> bool:

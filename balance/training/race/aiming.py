@@ -36,11 +36,15 @@ _COST = 0.06  # of one stride, in episodes' standard deviations, so that a needl
 _FIRST_SEED = 20_000  # past the validation seeds that checks and finals use
 
 
+def is_suited(job: Job) -> bool:
+    """Return whether a job trains without limits on a game of reflexes that is seen as things."""
+    return isinstance(job.game, ShowsThings) and job.game.actions.need_timing and not job.player.limits
+
+
 def seconds_for(job: Job, steps_a_second: float) -> float:
     """Return the time to set aside for finding one agent's aim; 0 if it needs none, or cannot find one."""
-    seconds, game = min(_SHARE * job.seconds, _ENOUGH_STEPS / steps_a_second), job.game
-    is_suited = isinstance(game, ShowsThings) and game.actions.need_timing and not job.player.limits
-    return seconds if is_suited and seconds * steps_a_second >= _FEWEST_STEPS else 0.0
+    seconds = min(_SHARE * job.seconds, _ENOUGH_STEPS / steps_a_second)
+    return seconds if is_suited(job) and seconds * steps_a_second >= _FEWEST_STEPS else 0.0
 
 
 def best_aim(actors: Actors, agent: Agent, seconds: float) -> Aim:

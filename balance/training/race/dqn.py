@@ -74,7 +74,8 @@ class Dqn(GradientLearner):
         rewards = self.rewards_of(rows, places)
         if self.candidate.progress:
             rewards += self.candidate.progress * self.replays.route.progress(rows.places[places])
-        rewards += self.candidate.novelty * rows.are_new[places]
+        if self.candidate.novelty:
+            rewards += self.candidate.novelty * rows.are_new[places]
         returns, discounts, reached = multi_step(rewards, kinds, self.candidate.gamma)
         first, last = places[:, 0], places[np.arange(len(places)), reached]
         before, after = (torch.from_numpy(self.observations(rows.observations[at])) for at in (first, last))
@@ -98,7 +99,8 @@ class Dqn(GradientLearner):
             self.optimizer.step()
             if self.candidate.by_features and self.rollouts < _ROLLOUTS_BY_FEATURES:
                 self.policy.silence(self.outputs)
-        self.policy.shrink_inputs(_TOGETHER * self.optimizer.param_groups[0]["lr"] * self.candidate.sparsity)
+        if sparsity := self.candidate.sparsity:
+            self.policy.shrink_inputs(_TOGETHER * self.optimizer.param_groups[0]["lr"] * sparsity)
         self._updates += _TOGETHER
 
 

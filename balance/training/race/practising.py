@@ -13,11 +13,11 @@ import numpy as np
 from balance.agents.agent import Agent
 from balance.agents.policy import Aim
 from balance.analysis import competence, hazard
-from balance.game.protocol import ShowsThings
 from balance.players import player
 from balance.seeds import validation_seeds
 from balance.training.job import Job
 from balance.training.race.actors import Actors
+from balance.training.race.aiming import is_suited
 
 if TYPE_CHECKING:
     from balance.training.race.learner import Learner
@@ -33,9 +33,8 @@ _FIRST_SEED = 21_000  # past the validation seeds that checks, finals and aiming
 
 def seconds_for(job: Job, steps_a_second: float) -> float:
     """Return the time that an agent's practice takes; 0 if it needs none, or the game is too slow."""
-    seconds, game = min(_SHARE * job.seconds, _ENOUGH_STEPS / steps_a_second), job.game
-    is_suited = isinstance(game, ShowsThings) and game.actions.need_timing and not job.player.limits
-    return seconds if is_suited and seconds * steps_a_second >= _FEWEST_STEPS else 0.0
+    seconds = min(_SHARE * job.seconds, _ENOUGH_STEPS / steps_a_second)
+    return seconds if is_suited(job) and seconds * steps_a_second >= _FEWEST_STEPS else 0.0
 
 
 def practised(actors: Actors, agent: Agent, learner: "Learner", seconds: float) -> Agent:

@@ -17,14 +17,14 @@ _ONE_SIZE_SHARE = 0.9
 def with_tiles_sorted(kinds: list[ThingKind], games: list[list[Frame]], rules: Rules) -> list[ThingKind]:
     """Return the kinds, with any such map split into three. The avatar's kind keeps its index."""
     assert rules.avatar is not None
-    calls, index = {(unit.site, unit.owner) for unit in kinds[rules.avatar].units}, rules.avatar_index or 0
+    calls, index = set(map(call_of, kinds[rules.avatar].units)), rules.avatar_index or 0
     games = [[frame for frame in game if frame.things] for game in games]
     own = [
         [[thing for thing in frame.things if thing.call in calls][index:][:1] for frame in g] for g in games
     ]
 
     def drawn(kind: ThingKind) -> list[list[list[Thing]]]:
-        of_kind = {(unit.site, unit.owner) for unit in kind.units}
+        of_kind = set(map(call_of, kind.units))
         return [
             [[thing for thing in frame.things if thing.call in of_kind] for frame in game] for game in games
         ]
@@ -35,12 +35,10 @@ def with_tiles_sorted(kinds: list[ThingKind], games: list[list[Frame]], rules: R
             [[(boxes_of(some), boxes_of(one)) for some, one in game] for game in pairs], rules.size
         )
 
-    kinds, units = list(kinds), Counter((unit.site, unit.owner) for kind in kinds for unit in kind.units)
+    kinds, units = list(kinds), Counter(call_of(unit) for kind in kinds for unit in kind.units)
     for at, kind in enumerate(kinds.copy()):
         unit = kind.units[0]
-        is_whole_call = (
-            units[unit.site, unit.owner] == len(kind.units) and len(set(map(call_of, kind.units))) == 1
-        )
+        is_whole_call = units[call_of(unit)] == len(kind.units) and len(set(map(call_of, kind.units))) == 1
         if kind.layer is not None or at == rules.avatar or not is_whole_call:
             continue
         if not (colours := _looks_of_map(tiles := drawn(kind))) or not sightings(tiles).is_rigid(True):
