@@ -17,6 +17,7 @@ from balance.params import Value
 FORMAT_VERSION = 2  # version 1 lacks only the fields that a race needs, which have defaults
 MANIFEST, WEIGHTS, TRACE, LOG = "agent.json", "weights.safetensors", "trace.safetensors", "log.csv"
 PRACTISED = "practised.safetensors"  # the weights that play under a player's limits, if they are others
+FILES = (WEIGHTS, PRACTISED, TRACE, LOG, MANIFEST)  # in the order in which they are written
 MAX_WEIGHT_BYTES = 500_000_000
 _FIX = "Restore it from a copy, or train it again."
 Stop = Literal["mastered", "no_gain", "time", "steps"]

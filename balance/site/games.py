@@ -104,7 +104,7 @@ class Games:
             path = Path(scratch, "agent" if homes else "agent.zip")
             if homes:
                 path.mkdir()
-                for name in (folder.MANIFEST, folder.WEIGHTS, folder.TRACE):
+                for name in folder.FILES:
                     (path / name).write_bytes(members.get(homes[0] / name, b""))
             else:
                 path.write_bytes(content)

@@ -373,15 +373,7 @@ def locked(job: Job) -> Iterator[None]:
 
 def discard(job: Job) -> None:
     """Delete the agent or the unfinished training in the job's folder, and nothing else there."""
-    names = (
-        folder.MANIFEST,
-        folder.WEIGHTS,
-        folder.PRACTISED,
-        folder.TRACE,
-        folder.LOG,
-        CHECKPOINT,
-        inputs.FILE,
-    )
+    names = (*reversed(folder.FILES), CHECKPOINT, inputs.FILE)
     checks = [*job.folder.glob(f"{CHECKS}/step-*"), *job.folder.glob(f"{PANEL}/[0-9]-*")]
     with locked(job):
         for path in (job.folder, *checks):

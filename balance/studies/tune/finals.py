@@ -172,6 +172,7 @@ def _save_winner(problem: TrainingProblem, winner: Finalist | None) -> Path | No
         return None
     problem.write_settings(winner.trial.params, problem.folder)
     best = max(winner.runs, key=lambda path: winner.runs[path][0])
-    for name in (folder.WEIGHTS, folder.TRACE, folder.LOG, folder.MANIFEST):
-        files.write(agent / name, (best / name).read_bytes())
+    for name in folder.FILES:
+        if (best / name).exists():
+            files.write(agent / name, (best / name).read_bytes())
     return agent

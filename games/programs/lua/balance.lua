@@ -87,6 +87,8 @@ end
 local engine = { math_random = math.random, math_randomseed = math.randomseed }
 local plain = {} -- math.random's record
 local records = setmetatable({}, { __mode = "k" }) -- one for each of LÖVE's generators
+-- The generators by id. One that is being collected stays a weak key for a while, but not a weak value.
+local living = setmetatable({}, { __mode = "v" })
 local default -- the generator behind love.math.random
 local restoring -- during the game's own restore: "same", or "anew" with a new seed
 local MARK = "0xba1a9ce0" -- begins the text of a state that is not the engine's
@@ -168,7 +170,9 @@ function methods:setState(text)
 end
 
 function methods:release()
-  records[self] = nil
+  for id, generator in pairs(living) do
+    if rawequal(generator, self) then living[id] = nil end
+  end
   return engine.release(self)
 end
 
@@ -180,9 +184,9 @@ end
 
 local function snapshot()
   local generators = {}
-  for generator, record in pairs(records) do
+  for id, generator in pairs(living) do
     local low, high = engine.getSeed(generator)
-    generators[record.id] = { record = copy(record), low = low, high = high, text = engine.getState(generator) }
+    generators[id] = { record = copy(records[generator]), low = low, high = high, text = engine.getState(generator) }
   end
   return { shared = shared, episode = copy(episode), plain = copy(plain), generators = generators }
 end
@@ -195,10 +199,10 @@ local function rewind(saved, seed)
     engine.math_randomseed(plain.seed)
     for _ = 1, plain.draws do engine.math_random() end
   end
-  for generator, record in pairs(records) do
-    local kept = saved.generators[record.id]
+  for id, generator in pairs(living) do
+    local kept = saved.generators[id]
     if kept then
-      record = copy(kept.record)
+      local record = copy(kept.record)
       if seed and record.state then record.state = state_for(record.state) end
       records[generator] = record
       engine.setSeed(generator, kept.low, kept.high)
@@ -229,14 +233,15 @@ local function take_over()
   if not love then return end
   require("love.timer").getTime, require("socket").gettime = clock, clock
   default = require("love.math")._getRandomGenerator() -- love.math.random and the like call its methods
-  records[default] = { id = "default" }
+  records[default], living.default = {}, default
   default:setSeed(LOADED)
   local class, new = getmetatable(default), love.math.newRandomGenerator
   for name, method in pairs(methods) do engine[name], class[name] = class[name], method end
   function love.math.newRandomGenerator(...)
     local generator = new(...)
     episode.made = episode.made + 1
-    records[generator] = { id = tostring(episode.made), fixed = true } -- with no seed, LÖVE uses a constant
+    living[tostring(episode.made)] = generator
+    records[generator] = { fixed = true } -- with no seed, LÖVE uses a constant
     if ... then generator:setSeed(...) end
     return generator
   end

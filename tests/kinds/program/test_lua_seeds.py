@@ -101,6 +101,11 @@ FREE = {
     "read at load": {"load": "local at = os.time()", "reset": "math.randomseed(at)", "draw": "math.random()"},
     "drawn at load": {"load": "rng = lm.newRandomGenerator(lm.random(1e9))", "draw": OWN},
     "own in save": {"reset": "rng = lm.newRandomGenerator(os.time())", **KEEPS_OWN},
+    "one is collected": {
+        "reset": "rng = lm.newRandomGenerator(os.time())",
+        **KEEPS_OWN,
+        "draw": "lm.newRandomGenerator() and collectgarbage() and rng:random()",
+    },
     "default in save": {"draw": ALL, **KEEPS_DEFAULT},
     "the other is fixed": {"reset": "math.randomseed(1)", "draw": "lm.random()"},
     "fixed, then a clock's": {
