@@ -23,7 +23,13 @@ _LEAST_RATE = 0.1  # the share of the learning rate that is left at the end
 # The cost of a press in a game of reflexes, where a usual return is 3. An agent that presses for no reason is
 # caught out by a person's errors.
 _EFFORT = 0.06
+_EFFORT_SHARE = 0.2  # of all other rewards, at most; or an agent stops firing before it learns what hits earn
 _AVERAGED_SHARE = 0.1  # of its rollouts so far
+
+
+def efforts(rewards: np.ndarray, are_presses: np.ndarray) -> np.ndarray:
+    """Return what each of some steps costs for pressing a key, given what the steps earned."""
+    return are_presses * min(_EFFORT, _EFFORT_SHARE * np.abs(rewards).sum() / max(are_presses.sum(), 1))
 
 
 class Learner(Protocol):
@@ -62,7 +68,7 @@ class GradientLearner(Learner, ABC):
         self.observations, self.rewards = Observations(job), Rewards(candidate)
         self.outputs = Decoder().outputs_for(job.game.spaces.action[0])
         self.rollouts, self.share_left = 0, 1.0
-        self._effort = _EFFORT if job.game.actions.need_timing and not job.keeps_recipe else 0.0
+        self._presses_cost = job.game.actions.need_timing and not job.keeps_recipe
         self.resting = 0  # actors, which leave their cores to the learning
         torch.manual_seed(seed)
         self.build(job, np.array(job.game.actions.features, int))
@@ -92,9 +98,9 @@ class GradientLearner(Learner, ABC):
     def rewards_of(self, rollout: Rollout, rows: np.ndarray) -> np.ndarray:
         """Return the reward to learn from for these rows of a rollout, in the shape of `rows`."""
         rewards = self.rewards(rollout.gains[rows], rollout.kinds[rows])
-        if self._effort:
+        if self._presses_cost:
             actions = rollout.actions[rows]
-            rewards -= self._effort * ((actions != 0) & (actions != rollout.actions[rows - 1]))
+            rewards -= efforts(rewards, (actions != 0) & (actions != rollout.actions[rows - 1]))
         return rewards
 
     def network_of(self, policy: Mlp) -> Network:
