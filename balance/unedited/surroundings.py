@@ -14,7 +14,7 @@ from balance.understanding.plans import Plan
 from balance.understanding.rules import PICKINGS, WALLS, Board, Rules
 from balance.understanding.things.board import contents_of
 from balance.understanding.things.readings import shown_numbers
-from balance.unedited import level_map
+from balance.unedited import level_map, outlook
 from balance.unedited.level_map import COARSE, PATCH_SIDE, RAYS
 from balance.unedited.outlook import WAYS, way_of
 from balance.unedited.view import FACING_X, FACING_Y, KIND, LISTED, VX, VY, H, View, W, X, Y
@@ -132,7 +132,9 @@ class Surroundings:
         self._rules, self._layers, self._square, self._kinds = rules, rules.layers, rules.square, kinds
         has_walls = WALLS in self._layers
         self._path_rows = 1 + 2 * (kinds + 1) if has_walls and rules.is_top_down else 0
-        sizes = [RAYS * has_walls, PATCH_SIDE**2 * len(self._layers), WAYS * self._path_rows]
+        steers = any(way_of(action) != WAYS // 2 for action in rules.actions) and not rules.board
+        self._heading_rows = kinds if steers and not self._path_rows else 0
+        sizes = [RAYS * has_walls, PATCH_SIDE**2 * len(self._layers), WAYS * (self._path_rows + self._heading_rows)]
         sizes += [4 + kinds * _AHEAD * _BEARING_NUMBERS if rules.facing else 0, shown_size(rules, kinds)]
         self._starts = np.cumsum([0, *sizes]).tolist()
         self.size = self._starts[-1]
@@ -161,6 +163,8 @@ class Surroundings:
         _, patches, paths, facing, shown, _ = self._starts
         if self._layers:
             self._encode_level(out[:patches], out[patches:paths], out[paths:facing], seen)
+        if self._heading_rows:
+            outlook.encode_headings(out[paths:facing].reshape(-1, WAYS), *seen.nearest, shown > facing)
         if shown > facing:
             _encode_bearings(out[facing:shown], seen, max(self._rules.size))
         out[shown:] = seen.shown
@@ -173,7 +177,7 @@ class Surroundings:
             level_map.encode_patch(patch, squares, layer, x, y, cell, avatar)
             if layer != PICKINGS:
                 level_map.encode_rays(rays, squares, x, y, cell, avatar)
-        if len(paths):
+        if self._path_rows:
             level_map.close_walls(self._closed, squares, min(avatar[W], avatar[H]) / square)
             rest = PICKINGS in self._layers, self._steps, self._queue
             level_map.encode_paths(
