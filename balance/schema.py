@@ -101,6 +101,9 @@ class Actions:
     futile: tuple[int, ...] = ()  # for each action, the observed number that is 1 while it is of no use
     need_timing: bool = False  # whether training should press late at times, or it may learn one path
     are_awaited: bool = False  # whether the game waits for each one, so that reflexes do not count
+    # Whether all but the first say what to buy next, and the observation begins with a count for each.
+    are_purchases: bool = False
+    upgrades: Mapping[str, str] = field(default_factory=dict)  # options, each with the one that it improves
     lead_far: bool = False  # whether they move a player through a level, which training may then explore
     are_recorded: bool = False  # whether the seed `seeds.RECORDED` gives a game that the designer played
 

@@ -54,7 +54,9 @@ def label(rival: Agent) -> str:
 
 def trivial_agents(game: Game) -> list[Agent]:
     """Return the baselines for a game: random play, doing nothing, and each other constant action."""
-    return [baseline("random"), *constant.agents(game.spaces, game.actions.names)]
+    constants = constant.agents(game.spaces, game.actions.names)
+    # Buying one thing over and over, and placing it well, is a strategy and no baseline.
+    return [baseline("random"), *constants[: 1 if game.actions.are_purchases else None]]
 
 
 def trial(setup: Setup, changes: Values, seeds: np.ndarray, max_steps: int = _MAX_STEPS) -> np.ndarray:

@@ -54,6 +54,10 @@ class Launch:
     # Of `while` loops in one frame, after which the run fails. With 0, no limit, and loops count as no work.
     most_turns: int = 0
 
+    def showing_all(self) -> "Launch":
+        """Return these settings with no drawing call left out of the frames."""
+        return replace(self, ignored_sites=frozenset())
+
 
 class Run(ABC):
     """One run of a game from its very start. The same launch and inputs must give the same frames.
@@ -93,6 +97,13 @@ class Run(ABC):
     def place_pointer(self, position: Position) -> None:
         """Put the pointer somewhere, without the game seeing it move."""
         self.frame = self.frame._replace(pointer=position)
+
+    def assign(self, path: str, value: float) -> None:  # noqa: B027 (optional)
+        """Set one of the game's variables, if that can be done. Trials use it to afford all of a shop."""
+
+    def names(self) -> dict[str, str]:
+        """Return the game's variables that hold a text, by path. Some say what the player has chosen."""
+        return {}
 
     def picture(self) -> ArrayLike:
         """Return the latest frame as rows of RGB pixels. By default each object is drawn as a filled box."""

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator
 
@@ -14,6 +14,7 @@ from balance.params import Value
 from balance.workspace import inside
 
 FORMAT_VERSION = 1
+_Presses = Annotated[list[str], Field(min_length=1, max_length=10)]
 _in_copy: dict[object, Any] = {}  # the last project, which every episode asks for
 
 
@@ -44,6 +45,11 @@ class HostSpec(files.Spec):
     answers: list[str] = Field(default_factory=list, max_length=100)
     start: list[str] | None = Field(None, max_length=100)
     actions: list[str] | None = Field(None, min_length=1, max_length=2000)
+    money: str | None = Field(None, max_length=1000)
+    options: dict[str, _Presses] = Field(default_factory=dict, max_length=100)
+    upgrades: dict[str, _Presses] = Field(default_factory=dict, max_length=100)
+    chores: list[str] | None = Field(None, max_length=20)
+    next_wave: str | None = Field(None, max_length=100)
     score: str | None = Field(None, max_length=1000)
     over: str | None = Field(None, max_length=1000)
     won: str | None = Field(None, max_length=1000)

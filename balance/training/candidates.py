@@ -20,7 +20,7 @@ class Candidate(BaseModel, frozen=True, extra="forbid"):
     """A learning method with its hyperparameters and reward weights, to be trained against rival ones."""
 
     name: str
-    method: Literal["dqn", "ppo", "cmaes", "advised"]
+    method: Literal["dqn", "ppo", "cmaes", "advised", "orders"]
     repeat: int = 1  # steps for which each action is held
     gamma: float = 0.99
     learning_rate: float = 1e-3
@@ -70,7 +70,8 @@ def suited(game: Game, methods: tuple[str, ...], keeps_recipe: bool) -> list[Can
 
     With `keeps_recipe`, those that reweight the user's chosen reward are left out.
     """
-    methods = (*methods, "advised") if methods == METHODS else methods
+    if methods == METHODS:  # a game with a shop is too long for anything to be learnt step by step
+        methods = ("orders",) if game.actions.are_purchases else (*methods, "advised")
     table = files.read_toml(Path(__file__).with_name("candidates.toml"))
     candidates = [Candidate(**row) for row in table["candidates"] if row["method"] in methods]
     if keeps_recipe:

@@ -266,7 +266,7 @@ def plan(game: Game, options: JobOptions, parent: Path = AGENTS) -> Job:
     job = replace(job, keeps_checks=bool(options.checkpoints))
     if options.minutes is not None:
         job = replace(job, seconds=60.0 * options.minutes, ignores_steps=not _names_steps(options))
-    if _can_race(job):
+    if _can_race(job, searches_orders=game.actions.are_purchases and asked == AUTO and not options.recipe):
         job = _as_race(job, is_open=asked == AUTO, keeps_recipe=options.recipe is not None)
     repeated = replace(options, algo=None if job.agent_name == AUTO else algorithm, set=values)
     return replace(job, command=repeated.command_line(game)).under(parent)
@@ -279,8 +279,10 @@ def require_minutes(minutes: float | None) -> None:
         raise InputError(f"minutes must be above 0 and at most {MOST_MINUTES:,}, not {given}.")
 
 
-def _can_race(job: Job) -> bool:
-    if not job.ignores_steps or job.keeps_checks or job.algorithm != "ppo" or job.is_masked:
+def _can_race(job: Job, searches_orders: bool) -> bool:
+    if not job.ignores_steps or job.keeps_checks or job.algorithm != "ppo":
+        return False
+    if job.is_masked and not searches_orders:  # the race's own PPO and DQN know no masks
         return False
     return bool(job.game.workspace) and job.game.players == 1 and candidates.can_race(job.game.spaces)
 

@@ -17,6 +17,7 @@ from balance.understanding.proposal import Proposal, propose
 from balance.understanding.recorded import Recorded, replay, result_of
 from balance.understanding.rules import Guesses, Question, Rules
 from balance.understanding.screens import Screen
+from balance.understanding.shop.finding import find_shop
 from balance.understanding.start import open_window, propose_screens
 from balance.understanding.trials import LEAST_FRAMES, USUAL_TURNS, Trials
 
@@ -72,11 +73,14 @@ def _guesses(trials: Trials, proposal: Proposal, recorded: Recorded | None) -> G
     facts = {"start": list(rules.start), "actions": list(rules.actions[1:]), "score": rules.score}
     asked = {question.key for question in proposal.questions}
     child.say_phase("Trying its numbers")
+    numbers = _numbers(trials, proposal)
+    child.say_phase("Looking for a shop")
+    shop = find_shop(trials, proposal.controls.left_out) if "start" not in asked else None
     return Guesses(
-        rules=rules,
-        numbers=_numbers(trials, proposal),
+        rules=rules.model_copy(update={"shop": shop}),
+        numbers=numbers,
         sources=sorted(trials.code.files),
-        questions=proposal.questions,
+        questions=[each for each in proposal.questions if not (shop and each.key == "actions")],
         evidence=proposal.evidence,
         caption=trials.caption,
         signs=proposal.signs,

@@ -4,11 +4,12 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from pydantic import BaseModel, ConfigDict
 
 from balance.hosts import keys
-from balance.hosts.frame import Box, Input, Position
+from balance.hosts.frame import Box, Call, Input, Position
 from balance.hosts.numbers import Number
 from balance.hosts.protocol import Launch
 
@@ -86,6 +87,49 @@ class Reading(_Frozen):
     usual: float
 
 
+class Site(NamedTuple):
+    """A place to click in order to build, and the middle of the lower edge of what is then built."""
+
+    x: int
+    y: int
+    foot_x: float
+    foot_y: float
+
+    @property
+    def place(self) -> Position:
+        """Where to click."""
+        return self.x, self.y
+
+    @property
+    def foot(self) -> complex:
+        """Where the thing then stands."""
+        return complex(self.foot_x, self.foot_y)
+
+
+class Option(_Frozen):
+    """One thing that a shop sells."""
+
+    name: str
+    presses: tuple[str, ...]  # see `shop.shopper.at_site`
+    price: float  # of the first one, with the game's own values
+    drawn: Call | None = None  # the call that draws it, if it is put on the map
+    upgrades: str = ""  # the option at whose things it is bought
+
+
+class Shop(_Frozen):
+    """What money buys in a game such as a tower defence, and where its enemies go."""
+
+    money: str  # an expression
+    health: str = ""  # another, that enemies lower by getting through
+    options: tuple[Option, ...]
+    sites: tuple[Site, ...]
+    chores: tuple[str, ...] = ()  # presses that cost nothing and bring in money
+    next_wave: str = ""  # the press that calls enemies, if they wait for one
+    enemies: tuple[Call, ...]
+    traffic: tuple[tuple[float, ...], ...]  # see `shop.traffic.summed`
+    is_whole: bool = True  # False if there was too little money or time to try everything
+
+
 class Ending(_Frozen):
     """How to detect that play has stopped, and whether the game is then over."""
 
@@ -140,6 +184,7 @@ class Rules(_Frozen):
     facing: Facing | None = None
     board: Board | None = None
     readings: tuple[Reading, ...] = ()
+    shop: Shop | None = None  # with one, an agent chooses what to buy, and not among `actions`
     place: tuple[str, ...] = ()  # variables that say where in the level the player is
 
     @property

@@ -62,6 +62,7 @@ class UneditedEnv(gymnasium.Env[np.ndarray, Any]):
     A new stage or a win adds to it.
     """
 
+    action_space: gymnasium.spaces.Discrete[np.int64]
     session: Session | None = None
     has_stepped = False
     place = NOWHERE
@@ -83,6 +84,7 @@ class UneditedEnv(gymnasium.Env[np.ndarray, Any]):
         self._draws, self._has_places = render, rules.has_places
         self._history: list[Callable[[], Any]] = []  # of the episode, for as long as drawing is skipped
         self.action_space = gymnasium.spaces.Discrete(len(rules.actions))
+        self.frames_per_step = rules.frames_per_step
         self.step_seconds = rules.frames_per_step * rules.frame_seconds
         self._pictures: list[Any] = []  # before the last step and in each of its frames, if it renders
         self._usable = {key for words in (*rules.actions, *rules.aliases) for key in keys.action(words).held}
@@ -130,8 +132,6 @@ class UneditedEnv(gymnasium.Env[np.ndarray, Any]):
             session.start()
         if self.rules.uses_mouse and run.frame.pointer == (0, 0):
             run.place_pointer((self.rules.size[0] // 2, self.rules.size[1] // 2))
-        self.observer = observation.Observer(self.rules, self._sorter)
-        self._mouse, self._held = keys.Mouse(self.rules.size), keys.Action()
         self._setbacks, self._progress_at, self._first_stage = 0, 0.0, session.stage
         self._ground: set[int] = set()
         self._time_steps(run.frame)
@@ -139,9 +139,14 @@ class UneditedEnv(gymnasium.Env[np.ndarray, Any]):
         if self._renders:
             session.on_stop = self._take_picture
             self._take_picture()
-        seen = self._observe(session, Run.frame, 1.0, 0)
+        seen = self._first_observation(session)
         self._note_ground(session)
         return seen, self._info(session)
+
+    def _first_observation(self, session: Session) -> np.ndarray:
+        self.observer = observation.Observer(self.rules, self._sorter)
+        self._mouse, self._held = keys.Mouse(self.rules.size), keys.Action()
+        return self._observe(session, Run.frame, 1.0, 0)
 
     def _session(self, launch: Launch) -> Session:
         """Launch the game. The seed `RECORDED` follows the recording, until another action is taken."""
@@ -164,12 +169,12 @@ class UneditedEnv(gymnasium.Env[np.ndarray, Any]):
         rules, period = self.rules, self.host.frame_period
         usual, present = period(rules.tick_rate), period(frame.frame_rate)
         ratio = present / usual if usual and present else 1
-        self.step_seconds = rules.frames_per_step * (rules.frame_seconds * ratio)
+        self.step_seconds = self.frames_per_step * (rules.frame_seconds * ratio)
 
     def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
         """Hold the action for `frames_per_step` frames."""
-        if not 0 <= (action := int(action)) < len(self._actions):
-            raise ValueError(f"the action {action} is not one of 0 to {len(self._actions) - 1}")
+        if not 0 <= (action := int(action)) < (count := self.action_space.n):
+            raise ValueError(f"the action {action} is not one of 0 to {count - 1}")
         self.has_stepped, frames_late, self.frames_late = True, self.frames_late, 0
         return self._play(partial(self._step, action, frames_late))
 
@@ -184,21 +189,9 @@ class UneditedEnv(gymnasium.Env[np.ndarray, Any]):
     def _step(self, action: int, frames_late: int) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
         session, rules = self.session, self.rules
         assert session is not None
-        score, stage, seconds = session.score, session.stage, rules.frame_seconds
-        self._pictures = self._pictures[-1:]
-        if isinstance(session, Replaying):
-            session.is_following = action == self.recorded_action()
-        frames = [self._held] * frames_late + self._frames_of(action)[frames_late:]
-        self._held = frames[-1]
+        score, stage, self._pictures = session.score, session.stage, self._pictures[-1:]
         with session.run as run:
-            for chosen in frames:
-                before = run.frame
-                session.step(self._mouse.input_for(chosen, run.frame.pointer, seconds))
-                if session.is_over:
-                    break
-                seconds = (run.frame.now - before.now) / 1000 or seconds
-                if self._renders:
-                    self._take_picture()
+            seen = self._act(session, action, frames_late)
         self._time_steps(run.frame)
         gain = score - session.score if self.host.project.spec.lower_is_better else session.score - score
         has_advanced = session.stage > stage
@@ -211,10 +204,26 @@ class UneditedEnv(gymnasium.Env[np.ndarray, Any]):
         if gain > 0 or has_advanced:
             self._progress_at = session.seconds
         is_stuck = session.seconds - self._progress_at > self._patience and not session.is_over
-        seen = self._observe(session, before, seconds, action)
         if self._note_ground(session) and rules.board and rules.score == WON:
             reward += _BOARD_WORTH
         return seen, reward, session.is_over, is_stuck, self._info(session)
+
+    def _act(self, session: Session, action: int, frames_late: int) -> np.ndarray:
+        """Play the frames of one step, and return the observation."""
+        run, seconds = session.run, self.rules.frame_seconds
+        if isinstance(session, Replaying):
+            session.is_following = action == self.recorded_action()
+        frames = [self._held] * frames_late + self._frames_of(action)[frames_late:]
+        self._held = frames[-1]
+        for chosen in frames:
+            before = run.frame
+            session.step(self._mouse.input_for(chosen, run.frame.pointer, seconds))
+            if session.is_over:
+                break
+            seconds = (run.frame.now - before.now) / 1000 or seconds
+            if self._renders:
+                self._take_picture()
+        return self._observe(session, before, seconds, action)
 
     def _note_ground(self, session: Session) -> bool:
         """Find the player's place, or the position on a board. Return whether it is new to this episode."""

@@ -7,11 +7,12 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from random import Random
 from typing import TYPE_CHECKING, Any
 
 from balance.agents import bots
 from balance.agents.agent import Agent
-from balance.agents.policy import Seat
+from balance.agents.policy import Policy, Seat
 from balance.caveats import Caveat
 from balance.errors import InputError
 from balance.game import source_lines
@@ -30,6 +31,25 @@ from balance.usercode import scopes
 
 if TYPE_CHECKING:
     from balance.unedited.contacts import Contacts
+    from balance.unedited.env import UneditedEnv
+
+
+def env_class(rules: Rules) -> "type[UneditedEnv]":
+    """Return the kind of environment for a game. It is imported late, since Numba is slow to load."""
+    from balance.unedited.env import UneditedEnv
+    from balance.unedited.shop_env import ShopEnv
+
+    return ShopEnv if rules.shop else UneditedEnv
+
+
+class _RandomPresses(Policy):
+    """Random play of a game with a shop. Random purchases would not do: placing them well takes skill."""
+
+    def begin(self, seat: Seat) -> None:
+        seat.env.unwrapped.random_presses = Random(seat.seed)
+
+    def act(self, observation: Any) -> int:
+        return 0
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -77,11 +97,9 @@ class UneditedGame(UserGame, TakesInput):
         return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:16]
 
     def _env(self, values: Values, render: bool = False) -> Any:
-        from balance.unedited.env import UneditedEnv
-
-        by_name = {**self.overrides, **values}
+        by_name = {name: value for name, value in {**self.overrides, **values}.items() if name in self.places}
         by_place = {place: value for name, value in by_name.items() for place in self.places[name]}
-        env = UneditedEnv(self.host.in_copy(), self.rules, by_place, render)
+        env = env_class(self.rules)(self.host.in_copy(), self.rules, by_place, render)
         env.recorded_from = self.recorded_from
         return env
 
@@ -89,7 +107,10 @@ class UneditedGame(UserGame, TakesInput):
     def make(self, values: Values, render: bool = False) -> Iterator[Any]:
         """Yield a new environment in which these parameter values replace those in the game's source."""
         with closing(self._env(values, render)) as env:
-            yield env
+            yield self.agents_env(env, values)
+
+    def baseline_policy(self, agent: Agent) -> Policy:
+        return _RandomPresses() if self.rules.shop else super().baseline_policy(agent)
 
     def begin(self, env: Any, seed: int, max_steps: int) -> Episode:
         return _UneditedEpisode(self, env, seed, max_steps)
@@ -109,7 +130,7 @@ class UneditedGame(UserGame, TakesInput):
 
     def source_lines(self, name: str, preset: str) -> list[SourceLine]:
         lines = source_lines.in_spec(self.source.reference, name, preset)
-        places = self.places[name] if preset == "Normal" else ()
+        places = self.places.get(name, ()) if preset == "Normal" else ()
         in_code = (self.host.source_line(place, self.workspace) for place in places)
         return lines + source_lines.one_a_line(filter(None, in_code))
 
@@ -160,7 +181,7 @@ class _UneditedEpisode(Episode):
 
     @property
     def frames_per_step(self) -> int:  # type: ignore[override]
-        return int(self.env.rules.frames_per_step)
+        return int(self.env.frames_per_step)
 
     @property
     def merit(self) -> float:
@@ -182,7 +203,7 @@ class _UneditedEpisode(Episode):
     def watch(self) -> None:
         from balance.unedited.contacts import Contacts
 
-        if not self.env.rules.pixels and self.env.rules.avatar is not None:
+        if isinstance(self.game, ShowsThings) and self.env.rules.avatar is not None:
             self._contacts = Contacts(self.env.rules)
 
     def step(self, action: Any) -> None:

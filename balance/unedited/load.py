@@ -4,10 +4,12 @@ import math
 import re
 from collections import Counter
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from balance.caveats import Caveat
 from balance.caveats.wording import warn
 from balance.errors import TRY_PLAINLY, InputError, pick
+from balance.game.options import BAN, BanParam
 from balance.hosts import expressions, keys
 from balance.hosts.numbers import LIKELY, Number
 from balance.hosts.protocol import Host
@@ -18,10 +20,13 @@ from balance.players import limits
 from balance.schema import RESERVED, Actions, Endings, Score
 from balance.spaces import Spaces
 from balance.understanding import cache
-from balance.understanding.rules import SECONDS, WON, Guesses, Rules
+from balance.understanding.rules import SECONDS, WON, Guesses, Rules, Shop
 from balance.unedited import questions
-from balance.unedited.game import ForecastableUneditedGame, UneditedGame
+from balance.unedited.game import ForecastableUneditedGame, UneditedGame, env_class
 from balance.workspace import Workspace, current
+
+if TYPE_CHECKING:
+    from balance.unedited.env import UneditedEnv
 
 # The longest episodes, unless the spec or --max-steps says otherwise.
 _ENDLESS_SECONDS, _UNSCORED_SECONDS, _WHOLE_GAME_SECONDS = 180, 600, 1800
@@ -69,46 +74,40 @@ def _require_valid(host: Host) -> None:
 
 
 def _examine(given: Host) -> tuple[UneditedGame, Guesses]:
-    from balance.unedited.env import UneditedEnv
-
     host = given.in_copy()
     project = host.project
     child.allow(max(project.spec.timeout, _FIRST_FRAME_SECONDS))
     guesses, spec = cache.guesses_for(host), project.spec
     rules = guesses.rules
     named = _named_numbers(host, guesses)
-    step_seconds = rules.frames_per_step * rules.frame_seconds
-    env = UneditedEnv(host, rules, {})
+    env, sees_things = env_class(rules)(host, rules, {}), not (rules.pixels or rules.shop)
+    step_seconds, spaces = env.step_seconds, Spaces.of(env)
+    actions = _purchases(rules.shop) if rules.shop else _presses_of(env, guesses)
+    ours = [BanParam.of(spaces, actions.names, actions.options)] if rules.shop else []
     is_timed = rules.score == SECONDS
     units = {rules.stage: "stages", SECONDS: "seconds", WON: "wins"}
     unit = spec.score_unit or units.get(rules.score, "points")
     asked_seconds = _as_asked(host, step_seconds, rules.tick_rate)
     wins = ("won",) if rules.can_be_won else ()
     likely = [name for name, number in named.items() if number.is_likely and name not in spec.params]
-    game = (UneditedGame if rules.pixels else ForecastableUneditedGame)(
+    game = (ForecastableUneditedGame if sees_things else UneditedGame)(
         name=project.name,
         title=spec.title or guesses.caption.strip() or project.name,
-        params=tuple(_param(number, spec.params.get(name, ParamSpec())) for name, number in named.items()),
+        params=(
+            *(_param(number, spec.params.get(name, ParamSpec())) for name, number in named.items()),
+            *ours,
+        ),
         presets={},
         score=Score(
             unit, only_rises=is_timed or None, lower_is_better=spec.lower_is_better, key="info.score"
         ),
         max_steps=spec.max_steps or math.ceil(_longest_seconds(rules) / asked_seconds - 1e-3),
         step_seconds=step_seconds,
-        actions=Actions(
-            rules.actions,
-            "hold",
-            features=() if rules.pixels else env.encoder.action_features,
-            are_advised=bool(rules.board and rules.board.model),
-            futile=() if rules.pixels else env.encoder.futile,
-            need_timing=rules.needs_timing,
-            are_awaited=bool(rules.board and rules.board.waits),
-            lead_far=rules.has_places,
-            are_recorded=guesses.recorded_from is not None,
-        ),
+        actions=actions,
+        is_turn_based=rules.shop is not None,
         endings=Endings(("ended", *wins), wins, spec.win_score),
-        spaces=Spaces.of(env),
-        first_inputs=0 if rules.pixels else env.encoder.first_part,
+        spaces=spaces,
+        first_inputs=env.encoder.first_part if sees_things else 0,
         is_guessed=True,
         starts_afresh=True,
         workspace=current.required().workspace,
@@ -120,14 +119,48 @@ def _examine(given: Host) -> tuple[UneditedGame, Guesses]:
         refusals={name: number.overridden for name, number in named.items() if number.overridden},
         notes=tuple(_notes(project, guesses)),
         sources=host.digests(guesses.sources),
-        recorded_from=guesses.recorded_from,
+        recorded_from=None if rules.shop else guesses.recorded_from,
     )
     defaults = {name: param.default for name, param in spec.params.items() if param.default is not None}
     return game.with_presets(spec.presets, defaults), guesses
 
 
+def _presses_of(env: "UneditedEnv", guesses: Guesses) -> Actions:
+    rules = guesses.rules
+    return Actions(
+        rules.actions,
+        "hold",
+        features=() if rules.pixels else env.encoder.action_features,
+        are_advised=bool(rules.board and rules.board.model),
+        futile=() if rules.pixels else env.encoder.futile,
+        need_timing=rules.needs_timing,
+        are_awaited=bool(rules.board and rules.board.waits),
+        lead_far=rules.has_places,
+        are_recorded=guesses.recorded_from is not None,
+    )
+
+
+def _purchases(shop: Shop) -> Actions:
+    from balance.unedited.shop_env import choices_in
+
+    choices = choices_in(shop)
+    return Actions(
+        ("wait", *(choice.name for choice in choices)),
+        is_masked=True,
+        options={
+            option.name: tuple(at for at, choice in enumerate(choices, 1) if choice.option == option)
+            for option in shop.options
+        },
+        are_purchases=True,
+        upgrades={option.name: option.upgrades for option in shop.options if option.upgrades},
+        are_awaited=True,
+    )
+
+
 def _longest_seconds(rules: Rules) -> int:
     """Return how long an episode may last. A whole game must fit, if it can be won."""
+    if rules.shop:
+        return _WHOLE_GAME_SECONDS
     if not rules.can_be_won:
         return _ENDLESS_SECONDS
     return _UNSCORED_SECONDS if rules.score == WON else _WHOLE_GAME_SECONDS
@@ -158,7 +191,7 @@ def _named_numbers(host: Host, guesses: Guesses) -> dict[str, Number]:
             number = host.locate(name, declared, guesses.sources)
         named[name] = replace(number, name=name, weight=LIKELY)
     taken = {place for number in named.values() for place in number.places}
-    unusable = {*RESERVED, *limits.UNLIMITED, *named}
+    unusable = {*RESERVED, *limits.UNLIMITED, *named, *([BAN] if guesses.rules.shop else [])}
     free = {name: number for name, number in found.items() if taken.isdisjoint(number.places)}
     return named | {name: number for name, number in free.items() if name not in unusable}
 

@@ -72,10 +72,16 @@ def encode_headings(
     for kind in range(len(things)):
         if counts[kind, LISTED]:
             thing = things[kind, 0]
-            x, y = thing[X] + thing[VX] * _LEAD_SECONDS - avatar[X], thing[Y] + thing[VY] * _LEAD_SECONDS - avatar[Y]
+            x, y = (
+                thing[X] + thing[VX] * _LEAD_SECONDS - avatar[X],
+                thing[Y] + thing[VY] * _LEAD_SECONDS - avatar[Y],
+            )
             across, down = x / (avatar[W] + 1), y / (avatar[H] + 1)
             if turns:
-                ahead, aside = x * avatar[FACING_X] + y * avatar[FACING_Y], y * avatar[FACING_X] - x * avatar[FACING_Y]
+                ahead, aside = (
+                    x * avatar[FACING_X] + y * avatar[FACING_Y],
+                    y * avatar[FACING_X] - x * avatar[FACING_Y],
+                )
                 across, down = np.arctan2(aside, ahead) / _FULL_TURN, 0.0
             across, down = min(max(across, -1.0), 1.0), min(max(down, -1.0), 1.0)
             for way in range(WAYS):

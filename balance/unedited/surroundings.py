@@ -134,7 +134,11 @@ class Surroundings:
         self._path_rows = 1 + 2 * (kinds + 1) if has_walls and rules.is_top_down else 0
         steers = any(way_of(action) != WAYS // 2 for action in rules.actions) and not rules.board
         self._heading_rows = kinds if steers and not self._path_rows else 0
-        sizes = [RAYS * has_walls, PATCH_SIDE**2 * len(self._layers), WAYS * (self._path_rows + self._heading_rows)]
+        sizes = [
+            RAYS * has_walls,
+            PATCH_SIDE**2 * len(self._layers),
+            WAYS * (self._path_rows + self._heading_rows),
+        ]
         sizes += [4 + kinds * _AHEAD * _BEARING_NUMBERS if rules.facing else 0, shown_size(rules, kinds)]
         self._starts = np.cumsum([0, *sizes]).tolist()
         self.size = self._starts[-1]

@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections.abc import Collection, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike
 from balance import usercode
 from balance.errors import InputError
 from balance.game.source_lines import SourceLine
+from balance.hosts.expressions import UNREADABLE
 from balance.hosts.frame import Frame, Input, Position
 from balance.hosts.numbers import Coverage, Number
 from balance.hosts.protocol import Host, Launch, Run
@@ -164,6 +165,13 @@ class PygameRun(Run):
     def place_pointer(self, position: Position) -> None:
         super().place_pointer(position)
         self.script.input.position = position
+
+    def assign(self, path: str, value: float) -> None:
+        with suppress(*UNREADABLE):
+            self.variables.assign(path, value)
+
+    def names(self) -> dict[str, str]:
+        return self.variables.texts()
 
     def picture(self) -> ArrayLike:
         return _Picture(self.script.canvas.screen.copy())

@@ -4,7 +4,10 @@ A path starts with the name of a variable, module, function or class. `main.scor
 function `main`, and `Ship.fuel` is an attribute of the first `Ship` found.
 """
 
+import ast
+import ctypes
 import dis
+import itertools
 import re
 import sys
 from collections import deque
@@ -23,6 +26,7 @@ from balance.stand_ins.pygame_input import pygame
 _MAX_VARIABLES = 3000
 _MISSING = object()
 PATH = re.compile(r"[\w .\[\]'()]+")  # such as `game.players[0].stats['score']`
+_LAST_PART = re.compile(r"(.+\.|.+(?=\[)|)(?:(\w+)|\[([^\[]+)\])")  # what holds it, and its name or key
 _SCORE_METHOD = re.compile(r"(get_?)?(score|points)", re.IGNORECASE)
 _MAX_DEPTH, _MAX_DICT_ITEMS = 5, 50
 _LONG_LIST, _MAX_LIST_ITEMS = 10, 2  # a short list may be of the players; a long one is of things
@@ -31,8 +35,18 @@ _LONG_LIST, _MAX_LIST_ITEMS = 10, 2  # a short list may be of the players; a lon
 class _Locals:
     """A call's locals, as attributes."""
 
+    __slots__ = ("__dict__", "__frame")
+    __frame: FrameType
+
     def __init__(self, frame: FrameType) -> None:
-        self.__dict__ = frame.f_locals if sys.version_info < (3, 13) else dict(frame.f_locals)
+        names = frame.f_locals if sys.version_info < (3, 13) else dict(frame.f_locals)
+        object.__setattr__(self, "__dict__", names)
+        object.__setattr__(self, "_Locals__frame", frame)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        self.__frame.f_locals[name] = value
+        if sys.version_info < (3, 13):  # where `f_locals` is only a copy
+            ctypes.pythonapi.PyFrame_LocalsToFast(ctypes.py_object(self.__frame), 0)
 
 
 class _Binding(NamedTuple):
@@ -90,6 +104,11 @@ class Variables(Mapping[str, Any]):
                 break
         return iter(paths)
 
+    def texts(self) -> dict[str, str]:
+        """Return the variables that hold a text, by path."""
+        texts = ((path, value) for path, value in _walk(self._run) if type(value) is str)
+        return dict(itertools.islice(texts, _MAX_VARIABLES))
+
     def __len__(self) -> int:
         return sum(1 for _ in self)
 
@@ -100,6 +119,18 @@ class Variables(Mapping[str, Any]):
         if (root := self._roots[name]) is _MISSING:
             raise KeyError(name)
         return read(root)
+
+    def assign(self, path: str, value: float) -> None:
+        """Set a variable. Raises one of `UNREADABLE` if the path does not lead to one that can be set."""
+        if not (parts := _LAST_PART.fullmatch(path)):
+            raise KeyError(path)
+        owner, name, key = parts.groups("")
+        holder = self[owner.removesuffix(".")] if owner else self._run.modules.loaded["__main__"]
+        if key:
+            holder[ast.literal_eval(key)] = value
+        else:
+            setattr(holder, name, value)
+        self.forget()
 
     def _look_up(self, name: str) -> Any:
         binding = self._bindings.get(name)
@@ -164,7 +195,7 @@ def _walk(run: ScriptRun) -> Iterator[tuple[str, Any]]:
     seen: dict[int, Any] = {}  # holds the objects, so that their ids are not used again
     while waiting:
         path, value, depth = waiting.popleft()
-        if type(value) not in (int, float, bool):
+        if type(value) not in (int, float, bool, str):
             if id(value) in seen or isinstance(value, str | FunctionType | ModuleType):
                 continue
             seen[id(value)] = value

@@ -77,7 +77,7 @@ def _is_of_turns(game: Game, request: ReviewRequest) -> bool:
     Turn-based games get that review. The exception is a one-player game whose request asks about difficulty,
     as by giving a target.
     """
-    if not game.is_turn_based:
+    if not game.is_turn_based or game.actions.are_purchases:
         return False
     names_other_agent = "agents" in request.model_fields_set and request.agents != [SEARCH]
     has_range = any(game.param(name).kind != "str" for name in request.params)

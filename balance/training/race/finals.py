@@ -16,6 +16,7 @@ from balance.training.race.standings import Entry, by_merit
 _FIRST_SEED, _MOST_EPISODES = 10_000, 300  # past the validation seeds that checks use
 _FEWEST_EPISODES = 5  # for each finalist; a slow game has fewer finalists instead
 _PANEL = 4
+FEWEST_IN_ALL = 8  # episodes: two finalists play two each, twice
 
 
 class Finalist(NamedTuple):

@@ -23,6 +23,7 @@ from balance.training.job import CHECKPOINT, PANEL, Job, Report
 from balance.training.race import aiming, audits, checkpoint, finals, practising, standings
 from balance.training.race.actors import Actors
 from balance.training.race.advised import Advised
+from balance.training.race.build_orders import BuildOrders
 from balance.training.race.dqn import Dqn
 from balance.training.race.evolution import Evolution
 from balance.training.race.learner import Learner
@@ -35,11 +36,13 @@ _LEARNERS: dict[str, Callable[..., Learner]] = {
     "ppo": Ppo,
     "cmaes": Evolution,
     "advised": Advised,
+    "orders": BuildOrders,
 }
 # Shares of the time limit:
 _BASELINES, _FINALS, _SPARE = 0.02, 0.08, 0.03  # for trivial play, for the finals, and in reserve
 _AUDIT = 0.01  # for finding out whether the winner sees what ends its games
 _ROUND, _LONGEST_TURN, _LONGEST_EPISODE = 0.1, 0.05, 0.02
+_LONGEST_BUILD = 0.1  # in place of the last, where a build order must be played to its end
 # After both of these, exploring candidates join, if none beats trivial play.
 _BEFORE_EXPLORERS, _STEPS_BEFORE_EXPLORERS = 0.1, 30_000
 _FOR_A_PANEL = 0.1  # the longest wait for more candidates to master the game
@@ -62,7 +65,7 @@ def train(job: Job, report: Report, workers: int, started_at: float) -> None:
     The time limit counts from `started_at`, a `time.monotonic` reading.
     """
     progress = checkpoint.restore(job)
-    longest = max(_LONGEST_EPISODE * job.seconds, 2.0)
+    longest = max((_LONGEST_BUILD if job.game.actions.are_purchases else _LONGEST_EPISODE) * job.seconds, 2.0)
     with Actors(job, workers, longest, (job.seed, progress.steps)) as actors:
         race = _Race(job, actors, progress, report, started_at)
         stopped = race.run()
@@ -149,6 +152,8 @@ class _Race:
                 if masters:  # others get a little longer, so that there may be a panel
                     wait = min(_WAIT_FOR_MASTERS * min(masters), _FOR_A_PANEL * allowed)
                     deadline = min(deadline, min(masters) + wait)
+                pace = max(self._paces.values(), default=0.0)  # finals of long episodes need more time
+                deadline = min(deadline, self._deadline - self._aiming_seconds - finals.FEWEST_IN_ALL * pace)
                 is_late = deadline - self.seconds < _FIRST_TURN_SECONDS / 2
                 if len(masters) >= _MASTERS or (is_late and any(each.best for each in everyone)):
                     return "mastered" if masters else "time"
@@ -169,7 +174,7 @@ class _Race:
 
     def _learner(self, entry: Entry) -> Learner:
         name = entry.candidate.name
-        if entry.is_stuck(self._floor, self._job.seconds):
+        if entry.candidate.method != "orders" and entry.is_stuck(self._floor, self._job.seconds):
             entry.restarts, entry.seconds, entry.checks = entry.restarts + 1, 0.0, []
             self._learners.pop(name, None)
             self._progress.states.pop(name, None)
@@ -193,6 +198,9 @@ class _Race:
         learner.train(actors, seconds, max(1 - began / self._training_seconds, 0.0))
         entry.seconds += self.seconds - began
         agent, began = Agent(name, "network", learner.network()), self.seconds
+        if entry.candidate.method == "orders" and entry.best and entry.best.digest == agent.digest:
+            self._keep_progress(entry, learner)  # a check would only repeat the last
+            return
         records = self._score(agent, _CHECK_SHARE * seconds, self._patience)
         if self._game.actions.need_timing and not actors.terms.presses_late and audits.is_one_game(records):
             actors.terms = actors.terms._replace(presses_late=True)  # or a remembered path would do
@@ -289,7 +297,7 @@ class _Race:
 
 
 def _recipe(job: Job, entry: Entry) -> Recipe:
-    return Recipe("sparse", {"score": 1.0}) if entry.candidate.method == "cmaes" else job.recipe
+    return Recipe("sparse", {"score": 1.0}) if entry.candidate.method in ("cmaes", "orders") else job.recipe
 
 
 def _save(
