@@ -125,6 +125,7 @@ class Shop(_Frozen):
     sites: tuple[Site, ...]
     chores: tuple[str, ...] = ()  # presses that cost nothing and bring in money
     next_wave: str = ""  # the press that calls enemies, if they wait for one
+    wave_button: tuple[Call, ...] = ()  # what is drawn at its place while it can be pressed
     enemies: tuple[Call, ...]
     traffic: tuple[tuple[float, ...], ...]  # see `shop.traffic.summed`
     is_whole: bool = True  # False if there was too little money or time to try everything

@@ -97,6 +97,7 @@ class ShopEnv(UneditedEnv):
         if self._renders:
             self._shopper = filming = _Filming(session, self._shop.money)
             filming.take_picture = self._take_picture
+        self._caller = waves.WaveCaller(self._shopper, self._shop.next_wave, self._shop.wave_button)
         self._built: list[_Built] = []
         self._blocked: set[Site] = set()
         self._prices: dict[str, float] = {}  # the last that was paid
@@ -104,7 +105,7 @@ class ShopEnv(UneditedEnv):
         self._saving_for: Choice | None = None
         self._counts = dict.fromkeys(self._choices, 0)
         self._feet: traffic.Feet = {}
-        self._moves: list[Any] = []
+        self._moves: list[traffic.Move] = []
         self._first_health = self._health()
         return self._observation()
 
@@ -136,8 +137,8 @@ class ShopEnv(UneditedEnv):
                 self._saving_for = self._choices[action - 1]
             if not (self._saving_for and self._try_to_buy(self._saving_for)):
                 waves.collect(shopper, self.rules, self._shop.chores)
-                if self._shop.next_wave and not self._moves:
-                    shopper.press([self._shop.next_wave])
+                if not self._moves:
+                    self._caller.call()
         shopper.wait(until - shopper.now)
         self._look(session)
         return self._observation()

@@ -16,10 +16,10 @@ from balance.understanding.shop import waves
 from balance.understanding.shop.purchases import Search
 from balance.understanding.shop.shopper import Shopper, at_site, uses_site
 from balance.understanding.shop.sites import find_sites
-from balance.understanding.shop.visits import Purchase, Visits
-from balance.understanding.trials import Trials, all_variables
+from balance.understanding.shop.visits import RICH, Purchase, Visits
+from balance.understanding.trials import Trials, all_variables, read_numbers
 
-_MOST_PURSES, _MOST_KEYS = 3, 14
+_MOST_PURSES, _MOST_KEYS, _LEAST_UNNAMED = 3, 14, 10
 _PURSE = words.Words(r"suns?|resources?|currency|mana|energy|moneda\w*|moedas?|oro|ouro|wallet|bank|budget")
 _PRICE = words.Words(r"costs?|prices?|rewards?|start\w*|init\w*|max\w*")
 _NAME = re.compile(r"[^\W\d][\w -]{1,29}")
@@ -32,17 +32,21 @@ def find_shop(trials: Trials, left_out: Iterable[str]) -> Shop | None:
     """
     spec, rules = trials.project.spec, trials.rules
     is_steered = rules.avatar is not None and any(key in rules.actions for key in ("left", "a"))
-    may_have_one = trials.code.reads_buttons and not (is_steered or (rules.board and rules.board.waits))
+    may_have_one = trials.code.reads_buttons and not is_steered
     if not (spec.options or (spec.actions is None and may_have_one)):
         return None
     named_keys = sorted(set(filter(trials.may_press, trials.code.keys())) - {*left_out, *keys.DIRECTIONS})
-    visits = Visits(trials, named_keys[:_MOST_KEYS])
-    shown = visits.play(_shown_numbers) or []
-    search = Search(visits)
+    visits = Visits(trials, sorted(named_keys, key=lambda key: key not in ("space", "return"))[:_MOST_KEYS])
+    shown = visits.play(_shown_numbers) or {}
+    visits.lives = [name for name in shown if words.LIVES(_last_part(name)) and not words.OTHER_SIDE(name)]
     for visits.money in [spec.money] if spec.money else _purses(shown):
-        ways = _given(trials, search) if spec.options else list(search.purchases())
+        search, ways = Search(visits), list[Purchase]()
+        for way in _given(trials, search) if spec.options else search.purchases():
+            if way.price > RICH / 2:  # the variable is only a copy, and has been put back
+                break
+            ways.append(way)
         if any(way.built and way.price > 1 for way in ways):
-            return _shop(trials, visits, search, ways, shown)
+            return _shop(trials, visits, search, ways, list(shown))
     if spec.options:
         raise InputError(
             f"None of the `options` in {trials.project.spec_name} put anything on the map for money. "
@@ -51,21 +55,33 @@ def find_shop(trials: Trials, left_out: Iterable[str]) -> Shop | None:
     return None
 
 
-def _shown_numbers(shopper: Shopper) -> list[str]:
-    """Return expressions for the numbers on the screen: variables that have their values, then labels."""
+def _shown_numbers(shopper: Shopper) -> dict[str, float]:
+    """Return the numbers on the screen, by expression: variables that have their values, then labels."""
     frame = shopper.session.run.frame
     shown = {number for text in frame.strings for number in numbers_in(text)}
     values = all_variables(shopper.session.run).items()
-    names = [name for name, value in values if type(value) in (int, float) and int(value // 1) in shown]
-    labels = {label for text in frame.strings for label in labels_in(text) if label}
-    return [name for name in names if "len(" not in name] + [f'number("{label}")' for label in sorted(labels)]
+    found = {name: value for name, value in values if type(value) in (int, float) and value // 1 in shown}
+    labels = sorted({f'number("{label}")' for text in frame.strings for label in labels_in(text) if label})
+    variables = {
+        name: value for name, value in found.items() if not (_last_part(name).isupper() or "len(" in name)
+    }
+    return variables | dict(zip(labels, read_numbers(frame, labels), strict=True))
 
 
-def _purses(shown: Sequence[str]) -> list[str]:
-    """Return those that are named as money. Constants come last, and then all else."""
-    ends = {name: re.split(r"[.\[]", name)[-1] for name in shown}
-    named = [name for name in shown if (words.MONEY(ends[name]) or _PURSE(ends[name])) and not _PRICE(name)]
-    return sorted(named, key=lambda name: ends[name].isupper())[:_MOST_PURSES]
+def _last_part(name: str) -> str:
+    return re.split(r"[.\[]", name)[-1]
+
+
+def _purses(shown: dict[str, float]) -> list[str]:
+    """Return the shown numbers that are named as money, or else variables that might be."""
+    ends = {name: _last_part(name) for name in shown if not _PRICE(name)}
+    named = [name for name, end in ends.items() if words.MONEY(end) or _PURSE(end)]
+    others = [
+        name
+        for name, end in ends.items()
+        if shown[name] >= _LEAST_UNNAMED and not (words.LIVES(end) or words.NOT_EARNED(end) or "(" in end)
+    ]
+    return (named or others)[:_MOST_PURSES]
 
 
 def _given(trials: Trials, search: Search) -> list[Purchase]:
@@ -78,11 +94,9 @@ def _shop(
 ) -> Shop | None:
     spec = trials.project.spec
     chores = waves.find_chores(visits) if spec.chores is None else tuple(spec.chores)
-    next_wave = spec.next_wave or ""
-    if not (seen := waves.watch(visits, chores, next_wave, shown)) and spec.next_wave is None:
-        next_wave = waves.find_next_wave(visits, chores, [way.presses[0] for way in ways if not way.built])
-        seen = waves.watch(visits, chores, next_wave, shown) if next_wave else None
-    if not seen:
+    taken = {way.presses[0] for way in ways if not way.built}
+    callers = [spec.next_wave] if spec.next_wave else [each for each in visits.buttons if each not in taken]
+    if not (seen := waves.watch(visits, chores, callers, shown)):
         if spec.options:
             raise InputError(
                 f"No enemy came in {trials.project.name}, so there is no telling where to build. "
@@ -114,7 +128,8 @@ def _shop(
         options=tuple(options),
         sites=sites,
         chores=chores,
-        next_wave=next_wave,
+        next_wave=seen.next_wave or spec.next_wave or "",
+        wave_button=seen.wave_button,
         enemies=seen.enemies,
         traffic=seen.traffic,
         is_whole=bool(spec.options) or visits.is_rich,
@@ -130,7 +145,7 @@ def _one_for_each(search: Search, ways: list[Purchase], sites: Sequence[Site]) -
     chosen = []
     for kind, alike in by_kind.items():
         others = [way for way in ways if way.kind != kind and way.built and way.presses[1:]]
-        alike.sort(key=lambda way: not way.presses[1:])
+        alike.sort(key=lambda way: bool(way.presses[1:]) != bool(others))  # alone, it needs no choosing
         if others and alike[1:]:
             site = next(site.place for site in sites if site.place != alike[0].site)
             first = [at_site(press, site) for press in others[0].presses]

@@ -88,7 +88,7 @@ class Search:
     ) -> Purchase | None:
         shopper.press(first)
         shopper.point_away()
-        found = self._visits.purchase(shopper, presses, site)
+        found = self._visits.purchase(shopper, presses, site, is_fresh=True)
         return found and found._replace(names=shopper.session.run.names())
 
     def upgrade(

@@ -10,6 +10,7 @@ from balance.hosts.frame import Call, Thing
 # Where a thing may be put: near most of the enemies' way, where they will come straight at it, or last on it.
 PLACINGS = BY_PATH, IN_LINE, AT_BACK = "by the path", "in line", "at the back"
 Feet = dict[Call, list[complex]]
+Move = tuple[Call, complex, complex]  # what moved, where to, and by how much
 _LEAST_MOVE = 1.5  # pixels
 # Shares of the window's longer side:
 _LONGEST_MOVE, _LARGEST_THING, _SQUARE, _REACH, _LANE = 0.15, 0.25, 0.03, 0.11, 0.04
@@ -30,7 +31,7 @@ def feet_of(things: Iterable[Thing], side: int, calls: Container[Call] | None = 
     return feet
 
 
-def moves(before: Feet, now: Feet, side: int) -> list[tuple[Call, complex, complex]]:
+def moves(before: Feet, now: Feet, side: int) -> list[Move]:
     """Return the call, the place and the movement of each thing that has moved a little."""
     found = []
     for call, feet in now.items():
@@ -42,7 +43,7 @@ def moves(before: Feet, now: Feet, side: int) -> list[tuple[Call, complex, compl
     return sorted(found, key=lambda each: (each[0], each[1].real, each[1].imag))
 
 
-def summed(moved: Sequence[tuple[Call, complex, complex]], side: int) -> tuple[tuple[float, ...], ...]:
+def summed(moved: Sequence[Move], side: int) -> tuple[tuple[float, ...], ...]:
     """Return rows of x, y, heading across and down, and share of the moves, for each square that has any."""
     squares = defaultdict(list)
     for _, foot, move in moved:

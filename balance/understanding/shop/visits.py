@@ -17,7 +17,7 @@ from balance.understanding.trials import Trial, Trials
 
 _Result = TypeVar("_Result")
 _MOST_WORK = 50_000_000  # see `Frame.work`
-_RICH = 90_000
+RICH = 90_000
 _SETTLING_SECONDS = 0.3
 _MOST_BUTTONS, _MOST_IN_A_MENU, _MOST_SLOTS = 40, 12, 60
 _SMALLEST, _LARGEST, _NEAR = 0.012, 0.22, 0.1  # shares of the window's longer side
@@ -44,6 +44,7 @@ class Visits:
 
     def __init__(self, trials: Trials, keys_to_try: Sequence[str]) -> None:
         self.rules, self.money, self.side = trials.rules, "0", max(trials.rules.size)
+        self.lives: Sequence[str] = ()  # variables that are raised too, so that the game is not lost
         self._trials, self._keys, self._last_work = trials, keys_to_try, trials.work + _MOST_WORK
 
     @property
@@ -58,7 +59,8 @@ class Visits:
 
         def visit(run: Run, trial: Trial) -> None:
             (session := Session(run, self.rules)).start()
-            run.assign(self.money, _RICH)
+            for name in (self.money, *self.lives):
+                run.assign(name, RICH)
             (shopper := Shopper(session, self.money)).point_away()
             shopper.wait(_SETTLING_SECONDS)
             trial.inspected = errand(shopper)
@@ -69,13 +71,15 @@ class Visits:
     @property
     def is_rich(self) -> bool:
         """Whether the game's money can be raised, so that everything can be afforded."""
-        return (self.play(lambda shopper: shopper.money) or 0) > _RICH / 2
+        return (self.play(lambda shopper: shopper.money) or 0) > RICH / 2
 
-    def purchase(self, shopper: Shopper, presses: tuple[str, ...], site: Position) -> Purchase | None:
-        """Try some presses at a site, and return the purchase if money was paid."""
+    def purchase(
+        self, shopper: Shopper, presses: tuple[str, ...], site: Position, is_fresh: bool = False
+    ) -> Purchase | None:
+        """Return what some presses buy at a site, if anything. In a fresh game one try is enough."""
         shopper.point_away()
         before = list(shopper.things)
-        if not (price := shopper.buy(presses, site)):
+        if not (price := (shopper.press if is_fresh else shopper.buy)(presses, site)):
             return None
         shopper.point_away()
         known = {(thing.call, thing.centre) for thing in before}

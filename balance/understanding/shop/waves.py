@@ -1,12 +1,13 @@
 """Watching a shop game's enemies with nothing bought, and finding the presses that cost nothing but help."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import NamedTuple
 
 from balance.hosts import keys
 from balance.hosts.frame import Call
+from balance.understanding import menus
 from balance.understanding.rules import Rules
 from balance.understanding.shop import traffic
 from balance.understanding.shop.shopper import Shopper
@@ -14,7 +15,8 @@ from balance.understanding.shop.visits import Visits
 from balance.understanding.trials import MOST_WORK, read_numbers
 
 LOOK_SECONDS = 0.5  # from one look at the enemies to the next
-_FIRST_WAVE_SECONDS, _ANSWER_SECONDS, _WATCHED_SECONDS, _CHORE_SECONDS = 35, 3, 110, 16
+_QUIET_SECONDS, _ANSWER_SECONDS = 30, 6  # with no enemy: before a press is tried, and for each one
+_WATCHED_SECONDS, _CHORE_SECONDS = 90, 16
 _LEAST_WAY = 0.25  # of the window's side, that the things of one call must go in all
 
 
@@ -24,6 +26,8 @@ class Waves(NamedTuple):
     enemies: tuple[Call, ...]
     traffic: tuple[tuple[float, ...], ...]
     fallen: list[str]  # of the watched variables
+    next_wave: str  # the press that brought enemies, if they had stayed away
+    wave_button: tuple[Call, ...]
 
 
 def collect(shopper: Shopper, rules: Rules, chores: Sequence[str]) -> None:
@@ -60,46 +64,62 @@ def find_chores(visits: Visits) -> tuple[str, ...]:
     return tuple(click for click in clicks if (visits.play(partial(earnings, [click])) or 0) > idle + 1)
 
 
-def _moves(
-    visits: Visits, shopper: Shopper, seconds: float, left_out: set[Call]
-) -> Iterator[list[tuple[Call, complex, complex]]]:
-    session, feet = shopper.session, traffic.feet_of(shopper.things, visits.side)
-    until, most_work = session.seconds + seconds, session.run.work + 3 * MOST_WORK
-    while session.seconds < until and not session.is_over and session.run.work < most_work:
-        shopper.wait(LOOK_SECONDS)
-        before, feet = feet, traffic.feet_of(shopper.things, visits.side)
-        yield [move for move in traffic.moves(before, feet, visits.side) if move[0] not in left_out]
+class WaveCaller:
+    """Makes the press that calls a wave, but only while its button looks as it did when this was made."""
+
+    def __init__(self, shopper: Shopper, press: str, button: Iterable[Call] | None = None) -> None:
+        self._shopper, self.press = shopper, press
+        self.button = frozenset(self._drawn_there() if button is None else button)
+
+    def _drawn_there(self) -> set[Call]:
+        place = keys.action(self.press).position
+        return {t.call for t in self._shopper.things if place and menus.contains(t.box, (*place, 0, 0))}
+
+    def call(self) -> None:
+        """Press, unless the button is gone: a click on the bare ground might build there."""
+        if self.press and self.button <= self._drawn_there():
+            self._shopper.press([self.press])
+            self._shopper.point_away()
 
 
 def watch(
-    visits: Visits, chores: Sequence[str], next_wave: str, watched: Sequence[str], seconds: float = 0
+    visits: Visits, chores: Sequence[str], callers: Sequence[str], watched: Sequence[str]
 ) -> Waves | None:
-    """Return what the enemies do, or None if none come. `next_wave` is pressed whenever nothing moves."""
+    """Return what the enemies do, or None if none come. If they stay away, `callers` are tried in turn."""
     pickings = {call for chore in chores for call in _calls_of(visits.rules, chore)}
 
     def errand(shopper: Shopper) -> Waves | None:
-        first, moved, ways = read_numbers(shopper.session.run.frame, watched), [], Counter[Call]()
-        lowest, waited = first, 0.0
-        for moves in _moves(visits, shopper, seconds or _WATCHED_SECONDS, pickings):
-            moved += moves
-            for call, _, move in moves:
-                ways[call] += round(abs(move))
-            lowest = list(map(min, lowest, read_numbers(shopper.session.run.frame, watched)))
-            if not moves and next_wave:
-                shopper.press([next_wave])
-                shopper.point_away()
-            if shopper.paid or (waited := waited + LOOK_SECONDS * (not moved)) > _FIRST_WAVE_SECONDS:
-                return None
-        lasting = {call for call, count in Counter(move[0] for move in moved).items() if count > 2}
-        enemies = sorted(call for call in lasting if seconds or ways[call] > _LEAST_WAY * visits.side)
+        run, moved, untried = shopper.session.run, list[traffic.Move](), list(callers)
+        lowest = first = read_numbers(run.frame, watched)
+        caller = tried = WaveCaller(shopper, "")
+        quiet, active, feet, most_work = 0.0, 0.0, traffic.Feet(), run.work + 3 * MOST_WORK
+        while (
+            active < _WATCHED_SECONDS and not shopper.session.is_over and (run.work < most_work or not moved)
+        ):
+            shopper.wait(LOOK_SECONDS)
+            before, feet = feet, traffic.feet_of(shopper.things, visits.side)
+            moves = [move for move in traffic.moves(before, feet, visits.side) if move[0] not in pickings]
+            lowest = list(map(min, lowest, read_numbers(run.frame, watched)))
+            if moves:
+                moved, active, quiet = moved + moves, active + LOOK_SECONDS, max(quiet - _ANSWER_SECONDS, 0)
+                caller = caller if caller.press or quiet else tried
+            elif (quiet := quiet + LOOK_SECONDS) > _QUIET_SECONDS + _ANSWER_SECONDS:
+                if caller.press or not untried:
+                    break
+                (tried := WaveCaller(shopper, untried.pop(0))).call()
+                quiet, feet = _QUIET_SECONDS, {}
+            else:
+                caller.call()
+        ways = Counter[Call]()
+        for call, _, move in moved:
+            ways[call] += round(abs(move))
+        enemies = sorted(call for call, way in ways.items() if way > _LEAST_WAY * visits.side)
         rows = traffic.summed([move for move in moved if move[0] in enemies], visits.side)
         fallen = [name for name, was, least in zip(watched, first, lowest, strict=True) if least < was]
-        return Waves(tuple(enemies), rows, fallen) if enemies else None
+        return (
+            Waves(tuple(enemies), rows, fallen, caller.press, tuple(sorted(caller.button)))
+            if enemies
+            else None
+        )
 
     return visits.play(errand)
-
-
-def find_next_wave(visits: Visits, chores: Sequence[str], taken: Sequence[str]) -> str:
-    """Return the press that brings enemies to a game in which none come unasked; empty if none does."""
-    free = (button for button in visits.buttons if button not in taken)
-    return next((button for button in free if watch(visits, chores, button, (), _ANSWER_SECONDS)), "")
