@@ -39,6 +39,7 @@ class InitResult(TypedDict):
     questions: list[OpenQuestion]
     start: list[str] | None
     actions: list[str] | None
+    options: list[str]  # what its shop sells, if agents choose among those in place of actions
     score: str | None
     over: str | bool | None
     won: str | bool | None
@@ -92,7 +93,8 @@ def _report_understood(found: Understood) -> InitResult:
         files=[],
         questions=found.questions,
         start=values["start"],
-        actions=values["actions"],
+        actions=values.get("actions"),
+        options=values.get("options", []),
         score=values["score"],
         over=values["over"],
         won=values["won"],

@@ -12,8 +12,8 @@ from balance.studies.init import Understood
 from balance.unedited import questions
 from balance.unedited.clip import Pictures
 
-_TOPICS = {"start": "Start", "actions": "Controls", "score": "Score", "over": "End", "won": "Win"}
-_TOPICS |= {"stage": "Stage"}
+_TOPICS = {"start": "Start", "actions": "Controls", "options": "Shop", "score": "Score", "over": "End"}
+_TOPICS |= {"won": "Win", "stage": "Stage"}
 _MOST_PRESSES, _MOST_PARAMS = 24, 10
 
 

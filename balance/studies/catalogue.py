@@ -55,7 +55,7 @@ def _describe(game: Game, questions: list[OpenQuestion]) -> Description:
     agents = [name for name in ALGORITHMS if lookup.shipped_folder(game, name).is_dir()] + ["random"]
     if game.has_scripted_player:
         agents.append("scripted")
-    if game.is_turn_based:
+    if game.is_turn_based and not game.actions.are_purchases:
         agents.append(SEARCH)
     return {
         "name": game.name,

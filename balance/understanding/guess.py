@@ -81,7 +81,7 @@ def _guesses(trials: Trials, proposal: Proposal, recorded: Recorded | None) -> G
         numbers=numbers,
         sources=sorted(trials.code.files),
         questions=[each for each in proposal.questions if not (shop and each.key == "actions")],
-        evidence=proposal.evidence,
+        evidence=proposal.evidence | ({"options": "Each was bought in a trial game."} if shop else {}),
         caption=trials.caption,
         signs=proposal.signs,
         left_out=proposal.controls.left_out,

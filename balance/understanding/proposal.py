@@ -156,8 +156,8 @@ def _in_words(evidence: Evidence, endings: Endings, score: Counter | None) -> di
     said = {
         "start": f"Play began this way on {len(verify.SEEDS)} fresh seeds.",
         "actions": "Each was compared with pressing nothing, or is tested by the code of play.",
-        "over": f"Play stopped in {ended} of {len(natural)} trial games, "
-        f"and ended in {len(kinds)} forced ones.",
+        "over": f"Play stopped in {ended} of {len(natural)} trial games."
+        + (f" Endings that were forced: {len(kinds)}." if kinds else ""),
     }
     if score:
         shown = ", as the screen showed" if score.is_shown else ""

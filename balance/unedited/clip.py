@@ -7,7 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import closing, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -116,7 +116,9 @@ class _Footage:
 
 def of_play(game: UneditedGame) -> Pictures:
     """Play a game at random and return its pictures. Call it in the game's own process."""
-    rules, stride = game.rules, max(round(_PICTURE_SECONDS / game.step_seconds), 1)
+    rules = game.rules.model_copy(update={"shop": None})  # random purchases would show no presses
+    game = replace(game, rules=rules, step_seconds=rules.frames_per_step * rules.frame_seconds)
+    stride = max(round(_PICTURE_SECONDS / game.step_seconds), 1)
     footage = _Footage(stride, math.ceil(_CLIP_SECONDS / (stride * game.step_seconds)))
     pictures, moments = footage.pictures, footage.moments
     most_steps = min(math.ceil(_MOST_FRAMES / rules.frames_per_step), game.max_steps)

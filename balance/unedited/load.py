@@ -1,5 +1,6 @@
 """Loading a user's unmodified game, by combining its TOML spec with what is guessed by playing it."""
 
+import itertools
 import math
 import re
 from collections import Counter
@@ -21,6 +22,7 @@ from balance.schema import RESERVED, Actions, Endings, Score
 from balance.spaces import Spaces
 from balance.understanding import cache
 from balance.understanding.rules import SECONDS, WON, Guesses, Rules, Shop
+from balance.understanding.shop.shopper import at_site
 from balance.unedited import questions
 from balance.unedited.game import ForecastableUneditedGame, UneditedGame, env_class
 from balance.workspace import Workspace, current
@@ -67,9 +69,14 @@ def _require_valid(host: Host) -> None:
     for step in spec.start or ():
         if keys.seconds_to_wait(step) is None:
             keys.require_known(step, host.key_names)
-    for words in spec.actions or ():
-        keys.require_known(words, host.key_names)
-    for expression in filter(None, (spec.over, spec.won, spec.stage, project.score or spec.score)):
+    in_shop = itertools.chain(*spec.options.values(), *spec.upgrades.values(), spec.chores or ())
+    for words in (*(spec.actions or ()), *in_shop, spec.next_wave or keys.NOTHING):
+        keys.require_known(at_site(words, (0, 0)), host.key_names)
+    for name in spec.upgrades:
+        pick("option to upgrade", name, spec.options or ["none"], ". Upgrades go with a list of `options`")
+    for expression in filter(
+        None, (spec.over, spec.won, spec.stage, spec.money, project.score or spec.score)
+    ):
         expressions.compiled(expression)
 
 
@@ -222,13 +229,16 @@ def guessed_parts(project: Project, guesses: Guesses) -> dict[str, Caveat]:
         parts["won"] = Caveat("guessed_win", won=rules.won)
     if spec.stage is None and rules.stage and rules.stage != rules.score:
         parts["stage"] = Caveat("guessed_stage", stage=rules.stage)
-    if spec.actions is None and rules.actions[1:]:
+    if rules.shop and not spec.options:
+        names = [option.name for option in rules.shop.options]
+        parts["options"] = Caveat("guessed_shop", money=rules.shop.money, options=names)
+    elif spec.actions is None and rules.actions[1:] and not rules.shop:
         parts["actions"] = Caveat("guessed_actions", presses=_presses(rules))
     if spec.start is None and rules.start:
         parts["start"] = Caveat("guessed_start", steps=rules.start)
     if spec.observation is None and rules.pixels:
         parts["observation"] = Caveat("guessed_pixels")
-    elif spec.avatar is None and not rules.pixels:
+    elif spec.avatar is None and not (rules.pixels or rules.shop):
         name = rules.kinds[rules.avatar].name if rules.avatar is not None else ""
         parts["avatar"] = Caveat("guessed_avatar", avatar=name) if name else Caveat("guessed_no_avatar")
     return parts
@@ -252,6 +262,8 @@ def _notes(project: Project, guesses: Guesses) -> list[Caveat]:
     notes = [Caveat("guessed", game=project.name, parts=parts, spec=project.spec_name)] if parts else []
     if guesses.has_no_frame_rate:
         notes.append(Caveat("no_frame_rate", game=project.name))
-    if guesses.rules.board and guesses.rules.board.waits:
+    if (shop := guesses.rules.shop) and not shop.is_whole:
+        notes.append(Caveat("shop_not_whole", game=project.name, spec=project.spec_name))
+    if guesses.rules.board and guesses.rules.board.waits and not shop:
         notes.append(Caveat("waits_for_moves", game=project.name))
     return notes

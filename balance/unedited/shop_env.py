@@ -104,7 +104,6 @@ class ShopEnv(UneditedEnv):
         self._rests_until: dict[str, float] = {}
         self._saving_for: Choice | None = None
         self._counts = dict.fromkeys(self._choices, 0)
-        self._feet: traffic.Feet = {}
         self._moves: list[traffic.Move] = []
         self._first_health = self._health()
         return self._observation()
@@ -139,8 +138,10 @@ class ShopEnv(UneditedEnv):
                 waves.collect(shopper, self.rules, self._shop.chores)
                 if not self._moves:
                     self._caller.call()
-        shopper.wait(until - shopper.now)
-        self._look(session)
+        self._moves = waves.look(shopper, until - shopper.now, self._side, self._shop.enemies)
+        if self._moves:
+            self._progress_at = session.seconds
+        self._forget_the_destroyed()
         return self._observation()
 
     def _press_at_random(self, random: Random, until: float) -> None:
@@ -200,14 +201,8 @@ class ShopEnv(UneditedEnv):
         )
         return [sites[at] for at in np.argsort(-worth, kind="stable")]
 
-    def _look(self, session: Session) -> None:
-        """Follow the enemies, and forget what has been destroyed."""
-        things, before = self._shopper.things, self._feet
-        self._feet = traffic.feet_of(things, self._side, self._shop.enemies)
-        self._moves = traffic.moves(before, self._feet, self._side)
-        if self._moves:
-            self._progress_at = session.seconds
-        standing = traffic.feet_of(things, self._side, self._drawn)
+    def _forget_the_destroyed(self) -> None:
+        standing = traffic.feet_of(self._shopper.things, self._side, self._drawn)
         kept = [
             built
             for built in self._built

@@ -1,5 +1,6 @@
 """The text of the spec that `balance init` writes: what was understood of a game, and what is still asked."""
 
+import itertools
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,7 +12,7 @@ from balance.errors import shorten
 from balance.files.toml_text import comment, commented, entry, value_text
 from balance.hosts.spec import FORMAT_VERSION, Project
 from balance.params import show
-from balance.understanding.rules import Guesses
+from balance.understanding.rules import Guesses, Shop
 from balance.unedited import load, questions
 from balance.unedited.game import UneditedGame
 
@@ -19,6 +20,8 @@ _MOST_PARAMS = 6
 _MEANINGS = {
     "start": 'Presses that get past the title screen, such as "return", "click 300 200" or "wait 2".',
     "actions": "What a player can hold down, besides nothing.",
+    "options": "What money buys, and the presses that buy it. A site is any free place to build. Chores are "
+    'done between purchases, as "click on Coin" would be.',
     "score": """A variable, 'number("Score")' for a number on the screen, or "seconds" survived.""",
     "over": "When the game is over, or false if it never is.",
     "won": "When the game is won.",
@@ -30,6 +33,8 @@ def settled_values(guesses: Guesses) -> dict[str, Any]:
     """Return the spec's value for the start, actions, score, end, win and stage. None means it has none."""
     rules = guesses.rules
     values: dict[str, Any] = {"start": list(rules.start), "actions": list(rules.actions[1:]) or None}
+    if rules.shop:
+        values = {"start": values["start"], "options": [option.name for option in rules.shop.options]}
     values |= {"score": rules.score, "over": rules.over, "won": rules.won, "stage": rules.stage}
     values |= {question.key: None for question in guesses.questions}
     return {key: False if value == "False" else value for key, value in values.items()}
@@ -69,6 +74,14 @@ def whole(game: UneditedGame, guesses: Guesses, folder: Path, picture: str) -> s
     return "\n\n".join(parts) + "\n"
 
 
+def _shop_values(shop: Shop) -> dict[str, Any]:
+    values: dict[str, Any] = {"money": shop.money}
+    for option in shop.options:
+        table = "upgrades" if option.upgrades else "options"
+        values[f"{table}.{value_text(option.upgrades or option.name)}"] = list(option.presses)
+    return values | {"chores": list(shop.chores)} | ({"next_wave": shop.next_wave} if shop.next_wave else {})
+
+
 def _relative(path: Path, folder: Path) -> str:
     is_same_drive = path.resolve().anchor == folder.anchor
     return Path(os.path.relpath(path.resolve(), folder) if is_same_drive else path).as_posix()
@@ -93,6 +106,9 @@ def _entries(project: Project, guesses: Guesses, picture: str) -> Iterator[str]:
             is_fixed, answers = False, "\n".join(questions.answer_lines(asked[key]))
             about = f"QUESTION: {asked[key]['question']} Take the # from the right answer, or write your own."
             yield f"{comment(about)}\n{commented(answers)}"
+        elif rules.shop and key == "options":
+            lines = "\n".join(itertools.starmap(entry, _shop_values(rules.shop).items()))
+            yield f"{comment(about)}\n{lines if is_fixed else commented(lines)}"
         elif value is not None:
             left_out = ", ".join(f"{key} ({sentence(Caveat(why))})" for key, why in guesses.left_out.items())
             yield paragraph(
@@ -102,6 +118,8 @@ def _entries(project: Project, guesses: Guesses, picture: str) -> Iterator[str]:
             if key == "over" and (end := load.guessed_parts(project, guesses).get("over")):
                 about = f"Guessed: {sentence(end)}. If not, say when."
             yield paragraph(f"{about} For example:", key, questions.EXAMPLES[key], is_example=True)
+    if rules.shop:
+        return
     yield paragraph(
         "Frames that each of the agent's choices lasts.", "frames_per_step", rules.frames_per_step
     )

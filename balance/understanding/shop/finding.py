@@ -94,16 +94,16 @@ def _shop(
 ) -> Shop | None:
     spec = trials.project.spec
     chores = waves.find_chores(visits) if spec.chores is None else tuple(spec.chores)
+    placed = [way for way in ways if way.built]
     taken = {way.presses[0] for way in ways if not way.built}
     callers = [spec.next_wave] if spec.next_wave else [each for each in visits.buttons if each not in taken]
-    if not (seen := waves.watch(visits, chores, callers, shown)):
+    if not (seen := waves.watch(visits, chores, callers, shown, min(placed, key=lambda way: way.price))):
         if spec.options:
             raise InputError(
                 f"No enemy came in {trials.project.name}, so there is no telling where to build. "
                 f'Give the press that calls a wave in {trials.project.spec_name}, as in next_wave = "space".'
             )
         return None
-    placed = [way for way in ways if way.built]
     # A cheap thing may earn its price back at once, and so hide that it was bought.
     surveyed = (max if visits.is_rich else min)(placed, key=lambda way: way.price)
     sites = find_sites(visits, surveyed, np.array(seen.traffic))

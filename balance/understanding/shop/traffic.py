@@ -11,9 +11,9 @@ from balance.hosts.frame import Call, Thing
 PLACINGS = BY_PATH, IN_LINE, AT_BACK = "by the path", "in line", "at the back"
 Feet = dict[Call, list[complex]]
 Move = tuple[Call, complex, complex]  # what moved, where to, and by how much
-_LEAST_MOVE = 1.5  # pixels
+_LEAST_MOVE = 0.9  # pixels
 # Shares of the window's longer side:
-_LONGEST_MOVE, _LARGEST_THING, _SQUARE, _REACH, _LANE = 0.15, 0.25, 0.03, 0.11, 0.04
+_LONGEST_MOVE, _LARGEST_THING, _SQUARE, _REACH, _LANE = 0.08, 0.25, 0.03, 0.11, 0.04
 
 
 def foot_of(thing: Thing) -> complex:

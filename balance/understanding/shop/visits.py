@@ -86,9 +86,12 @@ class Visits:
         more = Counter(thing.call for thing in shopper.things) - Counter(thing.call for thing in before)
         new = [t for t in shopper.things if t.call in more and (t.call, t.centre) not in known]
         new = [thing for thing in new if thing.colour and self._fits(thing.box)]
-        gaps = [(abs(complex(*t.centre) - complex(*site)) // 8, -t.area, at) for at, t in enumerate(new)]
+        gaps = [
+            (abs(complex(*t.centre) - complex(*site)) // 8, not t.owner, -t.area, at)
+            for at, t in enumerate(new)
+        ]
         is_built = gaps and uses_site(presses) and 8 * min(gaps)[0] < _NEAR * self.side
-        return Purchase(presses, site, price, new[min(gaps)[2]] if is_built else None, {})
+        return Purchase(presses, site, price, new[min(gaps)[-1]] if is_built else None, {})
 
     def _fits(self, box: Box) -> bool:
         return _SMALLEST * self.side < min(box[2:]) and max(box[2:]) < _LARGEST * self.side

@@ -1,7 +1,8 @@
 """Watching a shop game's enemies with nothing bought, and finding the presses that cost nothing but help."""
 
+import itertools
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -11,12 +12,14 @@ from balance.understanding import menus
 from balance.understanding.rules import Rules
 from balance.understanding.shop import traffic
 from balance.understanding.shop.shopper import Shopper
-from balance.understanding.shop.visits import Visits
+from balance.understanding.shop.visits import Purchase, Visits, apart
 from balance.understanding.trials import MOST_WORK, read_numbers
 
 LOOK_SECONDS = 0.5  # from one look at the enemies to the next
+_GLANCE_SECONDS = 0.12  # over longer, one enemy could be taken for the one behind it
 _QUIET_SECONDS, _ANSWER_SECONDS = 30, 6  # with no enemy: before a press is tried, and for each one
 _WATCHED_SECONDS, _CHORE_SECONDS = 90, 16
+_MOST_LATE_BUTTONS = 8
 _LEAST_WAY = 0.25  # of the window's side, that the things of one call must go in all
 
 
@@ -64,6 +67,16 @@ def find_chores(visits: Visits) -> tuple[str, ...]:
     return tuple(click for click in clicks if (visits.play(partial(earnings, [click])) or 0) > idle + 1)
 
 
+def look(
+    shopper: Shopper, seconds: float, side: int, calls: Container[Call] | None = None
+) -> list[traffic.Move]:
+    """Wait for `seconds` or a little longer, and return what is then moving. `calls` picks some things."""
+    shopper.wait(seconds - _GLANCE_SECONDS)
+    before = traffic.feet_of(shopper.things, side, calls)
+    shopper.wait(_GLANCE_SECONDS)
+    return traffic.moves(before, traffic.feet_of(shopper.things, side, calls), side)
+
+
 class WaveCaller:
     """Makes the press that calls a wave, but only while its button looks as it did when this was made."""
 
@@ -82,37 +95,46 @@ class WaveCaller:
             self._shopper.point_away()
 
 
+def _to_try(visits: Visits, shopper: Shopper, callers: Sequence[str]) -> Iterator[str]:
+    """Yield the callers, and then clicks on what was not on the first screen."""
+    yield from callers
+    known = [*visits.button_places, *itertools.chain(*visits.slots)]
+    new = apart(visits.targets(shopper.session.run.frame), known)[:_MOST_LATE_BUTTONS]
+    yield from (f"click {x} {y}" for x, y in new)
+
+
 def watch(
-    visits: Visits, chores: Sequence[str], callers: Sequence[str], watched: Sequence[str]
+    visits: Visits, chores: Sequence[str], callers: Sequence[str], watched: Sequence[str], bought: Purchase
 ) -> Waves | None:
     """Return what the enemies do, or None if none come. If they stay away, `callers` are tried in turn."""
     pickings = {call for chore in chores for call in _calls_of(visits.rules, chore)}
 
-    def errand(shopper: Shopper) -> Waves | None:
-        run, moved, untried = shopper.session.run, list[traffic.Move](), list(callers)
+    def errand(known: Container[Call] | None, shopper: Shopper) -> Waves | None:
+        shopper.press(bought.presses if known else (), bought.site)
+        run, moved, untried = shopper.session.run, list[traffic.Move](), _to_try(visits, shopper, callers)
         lowest = first = read_numbers(run.frame, watched)
         caller = tried = WaveCaller(shopper, "")
-        quiet, active, feet, most_work = 0.0, 0.0, traffic.Feet(), run.work + 3 * MOST_WORK
+        quiet, active, most_work = 0.0, 0.0, run.work + 3 * MOST_WORK
         while (
             active < _WATCHED_SECONDS and not shopper.session.is_over and (run.work < most_work or not moved)
         ):
-            shopper.wait(LOOK_SECONDS)
-            before, feet = feet, traffic.feet_of(shopper.things, visits.side)
-            moves = [move for move in traffic.moves(before, feet, visits.side) if move[0] not in pickings]
+            moves = [
+                move for move in look(shopper, LOOK_SECONDS, visits.side, known) if move[0] not in pickings
+            ]
             lowest = list(map(min, lowest, read_numbers(run.frame, watched)))
             if moves:
                 moved, active, quiet = moved + moves, active + LOOK_SECONDS, max(quiet - _ANSWER_SECONDS, 0)
                 caller = caller if caller.press or quiet else tried
             elif (quiet := quiet + LOOK_SECONDS) > _QUIET_SECONDS + _ANSWER_SECONDS:
-                if caller.press or not untried:
+                if caller.press or not (press := next(untried, "")):
                     break
-                (tried := WaveCaller(shopper, untried.pop(0))).call()
-                quiet, feet = _QUIET_SECONDS, {}
+                (tried := WaveCaller(shopper, press)).call()
+                quiet = _QUIET_SECONDS
             else:
                 caller.call()
         ways = Counter[Call]()
         for call, _, move in moved:
-            ways[call] += round(abs(move))
+            ways[call] += round(abs(move) * LOOK_SECONDS / _GLANCE_SECONDS)
         enemies = sorted(call for call, way in ways.items() if way > _LEAST_WAY * visits.side)
         rows = traffic.summed([move for move in moved if move[0] in enemies], visits.side)
         fallen = [name for name, was, least in zip(watched, first, lowest, strict=True) if least < was]
@@ -122,4 +144,8 @@ def watch(
             else None
         )
 
-    return visits.play(errand)
+    seen = visits.play(partial(errand, None))
+    # A map with nothing on it may pass for a pause between waves, which is then pressed through unasked.
+    if seen and not seen.next_wave and (built_up := visits.play(partial(errand, seen.enemies))):
+        return seen._replace(next_wave=built_up.next_wave, wave_button=built_up.wave_button)
+    return seen
