@@ -77,7 +77,7 @@ class Session:
         self._texts_of_play: Sequence[Text] = ()  # the last that announced no outcome
         self._marks = self._resets.union(rules.ending.final)
         self._waiting_since = self._choosing_since = math.inf
-        self._advanced_at = self._scored_at = -math.inf  # the latest of each, in ms
+        self._advanced_at = self._scored_at = self._resumed_at = -math.inf  # the latest of each, in ms
         self._fell_at: dict[str, float] = {}  # for each count of lives
         self._rose_at: dict[str, float] = {}
 
@@ -345,5 +345,8 @@ class Session:
             goes_on = is_unaided or has_points
         if goes_on:
             self._keep(score)
-            self.has_won, self._advanced_at, self._fell_at = False, -math.inf, {}
+            # A new stage may show a frame of play before a menu of its own, which it then explains too.
+            now, is_new = self.run.frame.now, self._advanced_at > self._resumed_at
+            self._advanced_at = now - _RECENT_MS + _JUST_NOW_MS / 5 if is_new else -math.inf
+            self.has_won, self._fell_at, self._resumed_at = False, {}, now
         return goes_on

@@ -129,6 +129,7 @@ class ShopEnv(UneditedEnv):
 
     def _act(self, session: Session, action: int, frames_late: int) -> np.ndarray:
         shopper, until = self._shopper, self._shopper.now + self.step_seconds
+        stage = session.stage
         if self.random_presses:
             self._press_at_random(self.random_presses, until)
         else:
@@ -141,7 +142,7 @@ class ShopEnv(UneditedEnv):
         self._moves = waves.look(shopper, until - shopper.now, self._side, self._shop.enemies)
         if self._moves:
             self._progress_at = session.seconds
-        self._forget_the_destroyed()
+        self._forget_the_destroyed(has_advanced=session.stage > stage)
         return self._observation()
 
     def _press_at_random(self, random: Random, until: float) -> None:
@@ -201,7 +202,7 @@ class ShopEnv(UneditedEnv):
         )
         return [sites[at] for at in np.argsort(-worth, kind="stable")]
 
-    def _forget_the_destroyed(self) -> None:
+    def _forget_the_destroyed(self, has_advanced: bool) -> None:
         standing = traffic.feet_of(self._shopper.things, self._side, self._drawn)
         kept = [
             built
@@ -210,6 +211,8 @@ class ShopEnv(UneditedEnv):
         ]
         if len(kept) < len(self._built):
             self._built, self._blocked = kept, set()
+            if has_advanced and not kept:  # a new map, on which a build order begins again
+                self._counts, self._saving_for = dict.fromkeys(self._choices, 0), None
 
     def _observation(self) -> np.ndarray:
         dearest, money = max(option.price for option in self._shop.options), max(self._shopper.money, 0)

@@ -44,7 +44,7 @@ def _played(goal: str | None, episode: Episode) -> tuple[tuple[Any, ...], bool]:
 
 def scores(game: Any, agent: Any, who: str, goal: str | None, seconds: float = SECONDS) -> dict[str, Any]:
     """On a sweep's seeds, which no training has seen."""
-    setup, limits, played = Setup(game, agent, game.max_steps), player.load(who).limits, []
+    setup, limits, played = Setup(game, agent, game.max_steps), player.load(who).in_game(game).limits, []
     deadline, tried = time.monotonic() + seconds, 0
     while tried < MOST_EPISODES and (tried < FEWEST_EPISODES or time.monotonic() < deadline):
         played += general.inspect_episodes(setup, limits, [tried, tried + 1], partial(_played, goal))[0]

@@ -11,7 +11,7 @@ from balance.agents import forward
 from balance.agents.network import Network
 from balance.training import stopping
 from balance.training.candidates import Candidate
-from balance.training.race import dqn, ppo, standings
+from balance.training.race import build_orders, dqn, learner, ppo, standings
 from balance.training.race.actor import LAST, STEP, TERMINAL, Rollout
 from balance.training.race.mlp import Mlp
 from balance.training.race.replay import Replay
@@ -171,3 +171,26 @@ def test_a_silenced_network_ranks_actions_by_their_features_alone():
     seen = torch.randn(20, 6)
     changes = network(torch.cat([seen[:, :2], torch.randn(20, 4)], dim=1)) - network(seen)
     assert not changes[:, :2].any() and changes[:, 2].any()
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_build_order_as_a_network_buys_as_a_plain_loop_does(seed):
+    random = np.random.default_rng(seed)
+    rows = [
+        build_orders.Row(action, random.uniform(-9, 5), random.uniform(0.1, 3), int(random.choice([1, 3, 8])))
+        for action in random.choice(range(1, 7), 3, replace=False).tolist()
+    ]
+    turns = sorted((row.start + at * row.gap, row.action) for row in rows for at in range(row.most))
+    first, last = build_orders.layers_of(tuple(rows), 7, 6)
+    counts, bought = np.zeros(6), []
+    for _ in range(len(turns) + 2):
+        hidden = np.maximum(first.weight @ (counts / build_orders.ENDLESS) + first.bias, 0)
+        bought.append(int((last.weight @ hidden + last.bias).argmax()))
+        counts[bought[-1] - 1] += bought[-1] > 0
+    assert bought == [action for _, action in turns] + [0, 0]
+
+
+def test_presses_never_cost_more_than_a_fifth_of_what_is_earned():
+    presses, rare_hits = np.arange(100) % 2 == 0, (np.arange(100) == 7) * 0.5
+    assert learner.efforts(rare_hits, presses).sum() == pytest.approx(0.1)
+    assert learner.efforts(np.ones(100), presses).tolist() == [0.06, 0] * 50

@@ -10,7 +10,7 @@ SENTENCES = {
     "guessed_stage": "the stage is {stage}",
     "guessed_end": "it is over when {signs:alternatives}",
     "guessed_actions": "the controls are {presses:names}",
-    "guessed_shop": "{money} buys {options:names}",
+    "guessed_shop": "its shop sells {options:names}, for {money}",
     "shop_not_whole": "The whole shop of {game} could not be tried, so agents may lack "
     "some of what it sells. List its `options` in {spec}.",
     "guessed_start": "it is started with {steps:names}",

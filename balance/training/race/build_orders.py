@@ -7,7 +7,6 @@ then changes the best ones a little at a time.
 import math
 import time
 from collections import defaultdict
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -58,14 +57,20 @@ def layers_of(order: Order, actions: int, inputs: int) -> list[Layer]:
     return [Layer("dense", hidden, offsets, "relu"), Layer("dense", weight, bias)]
 
 
-def simplest(actions: Actions) -> Iterator[Order]:
-    """Yield the orders with one kind of thing, with its upgrade if it has one: a placing at a time."""
-    upgrades = {base: actions.options[name][0] for name, base in actions.upgrades.items()}
-    for placing in range(2):  # the last is for things that do not fight
-        for name, own in actions.options.items():
-            if own[1:]:
-                upgrade = [Row(upgrades[name], 0.5, 0.4)] if name in upgrades else []
-                yield Row(own[placing]), *upgrade
+def simplest(actions: Actions) -> list[Order]:
+    """Return the orders with one kind of thing. The last placing is left for things that do not fight."""
+    return [(Row(own[placing]),) for placing in (0, 1) for own in actions.options.values() if own[1:]]
+
+
+def with_upgrades(order: Order, actions: Actions) -> Order:
+    """Return an order that also upgrades what it buys."""
+    bought = {row.action for row in order}
+    upgrades = {
+        actions.options[name][0]
+        for name, base in actions.upgrades.items()
+        if bought & {*actions.options[base]}
+    }
+    return tuple(sorted([*order, *(Row(action, 1.5, 0.5) for action in upgrades - bought)]))
 
 
 def changed(order: Order, actions: Actions, random: np.random.Generator) -> Order:
@@ -117,11 +122,12 @@ class BuildOrders(Learner):
     def network(self) -> Network:
         ranked = self._ranked()
         proven = [order for order in ranked[:_PARENTS] if self._merits[order][1:]]
-        return self._network_of([*proven, *ranked, next(simplest(self._actions))][0])
+        return self._network_of([*proven, *ranked, *simplest(self._actions)][0])
 
     def _next_orders(self, count: int) -> list[Order]:
-        orders = [order for order in simplest(self._actions) if order not in self._merits][:count]
         ranked = self._ranked()[:_PARENTS]
+        likely = [*simplest(self._actions), *(with_upgrades(order, self._actions) for order in ranked[:2])]
+        orders = [order for order in dict.fromkeys(likely) if order not in self._merits][:count]
         if not orders and ranked[1:] and len(self._merits[ranked[0]]) < _MOST_SEEDS - 1:
             return ranked[:2] if len(self._merits[ranked[1]]) == len(self._merits[ranked[0]]) else ranked[:1]
         for _ in range(100 * bool(ranked)):

@@ -77,11 +77,15 @@ def has_leader(entries: list[Entry], trivial: float) -> bool:
 def next_round(entries: list[Entry], share_used: float, trivial: float) -> list[Entry]:
     """Return the learners that train next: the best ones, and fewer of them as time runs out.
 
-    None is dropped for a low score until some learner beats `trivial`, the score of unskilled play.
+    None is dropped for a low score until some learner beats `trivial`, the score of unskilled play. Later on,
+    a lead need not be sure: a slow game has too few episodes for that.
     """
     waiting = [entry for entry in entries if not entry.has_mastered]
     waiting.sort(key=lambda entry: -entry.projected_score)
-    if not has_leader(entries, trivial):
+    seems_ahead = share_used >= _HALVINGS[-1][0] and any(
+        trivial < each.projected_score < math.inf for each in waiting
+    )
+    if not (has_leader(entries, trivial) or seems_ahead):
         explorers = [entry for entry in waiting if entry.candidate.explores]
         return waiting + explorers if share_used >= _FIRST_HALVING else waiting
     share = min((kept for passed, kept in _HALVINGS if share_used >= passed), default=1.0)
