@@ -19,7 +19,8 @@ from balance.evaluation.evaluator import Evaluator, most_workers
 from balance.evaluation.setup import Setup
 from balance.isolation import child
 from balance.training import early_ending, inputs, log, verdicts
-from balance.training.job import CHECKPOINT, Job, Report, discard, require_free
+from balance.training.job import CHECKPOINT, Job, Report
+from balance.training.job_folder import discard, require_free
 
 
 def train_all(jobs: Sequence[Job], workers: int | None = None, fresh: bool = False) -> None:

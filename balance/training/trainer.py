@@ -27,7 +27,8 @@ from balance.isolation import child
 from balance.isolation.memory_guard import GUARD
 from balance.seeds import validation_seeds
 from balance.training import aim, checkpoint, encoding, inputs, log, models, saving, stopping
-from balance.training.job import CHECKPOINT, CHECKS, STOP, Job, Report, locked
+from balance.training.job import CHECKPOINT, CHECKS, STOP, Job, Report
+from balance.training.job_folder import locked
 from balance.training.race import race
 from balance.training.vec_env import BatchVecEnv, of_copies
 

@@ -15,7 +15,8 @@ from balance.evaluation.setup import Played, Setup
 from balance.isolation import child
 from balance.params import Values
 from balance.training import inputs, launch
-from balance.training.job import LOCK, Job, discard
+from balance.training.job import Job
+from balance.training.job_folder import LOCK, discard
 from balance.workspace.listing import Listing
 from balance.workspace.uses import Edited
 

@@ -154,7 +154,10 @@ class _Race:
                     deadline = min(deadline, min(masters) + wait)
                 pace = max(self._paces.values(), default=0.0)  # finals of long episodes need more time
                 deadline = min(deadline, self._deadline - self._aiming_seconds - finals.FEWEST_IN_ALL * pace)
-                is_late = deadline - self.seconds < _FIRST_TURN_SECONDS / 2
+                rounds = 2 if entry.candidate.method == "orders" else 1  # of whole episodes, in a turn
+                is_late = deadline - self.seconds < max(
+                    _FIRST_TURN_SECONDS / 2, rounds * pace * self._actors.workers
+                )
                 if len(masters) >= _MASTERS or (is_late and any(each.best for each in everyone)):
                     return "mastered" if masters else "time"
                 self._take_turn(entry, turn, deadline)
@@ -255,21 +258,23 @@ class _Race:
 
         If the winner gains one, a runner-up that there is no time for would lower a panel's scores, and goes.
         """
-        done: list[finals.Finalist] = []
-        for finalist in finalists:
-            agent, left = finalist.agent, self._deadline - self.seconds
-            is_searched = finalist.entry.candidate.method == "advised"
-            if (done and done[0].agent.practised) or (
-                done and any(done[0].agent.aim) and left < self._aiming_seconds
-            ):
-                break
-            if self._aiming_seconds and not is_searched and (not done or left >= self._aiming_seconds):
-                agent = replace(agent, aim=aiming.best_aim(self._actors, agent, self._aiming_seconds))
-            seconds = practising.seconds_for(self._job, self.steps_a_second)
-            if not (done or is_searched) and 0 < seconds < self._deadline - self.seconds:
-                agent = practising.practised(self._actors, agent, self._learner(finalist.entry), seconds)
-            done.append(finalist._replace(agent=agent))
+        winner, *others = finalists
+        agent, seconds = self._aimed(winner).agent, practising.seconds_for(self._job, self.steps_a_second)
+        if winner.entry.candidate.method != "advised" and 0 < seconds < self._deadline - self.seconds:
+            agent = practising.practised(self._actors, agent, self._learner(winner.entry), seconds)
+        done = [winner._replace(agent=agent)]
+        for other in () if agent.practised else others:
+            if self._deadline - self.seconds >= self._aiming_seconds:
+                done.append(self._aimed(other))
+            elif not any(agent.aim):
+                done.append(other)
         return done
+
+    def _aimed(self, finalist: finals.Finalist) -> finals.Finalist:
+        if not self._aiming_seconds or finalist.entry.candidate.method == "advised":
+            return finalist
+        aim = aiming.best_aim(self._actors, finalist.agent, self._aiming_seconds)
+        return finalist._replace(agent=replace(finalist.agent, aim=aim))
 
     def outcome(self, stopped: folder.Stop, winner: finals.Finalist) -> folder.Timed:
         """Return a summary for agent.json: why training stopped, and how the winner compares to baselines."""

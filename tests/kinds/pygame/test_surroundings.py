@@ -231,8 +231,10 @@ def test_a_pose_that_trials_never_showed_is_still_the_player(understood):
     assert seen.seen[-1][1] < 20 and all(found == true for found, true in seen.seen)
 
 
-def test_one_call_that_draws_many_tiles_gives_walls_and_open_ground(understood):
+@pytest.mark.parametrize("spec", [None, 'see = ["player"]'])
+def test_one_call_that_draws_many_tiles_gives_walls_and_open_ground(understood, spec):
     script = understood(
+        spec=spec,
         top="LOOKS = ['red', 'orange', 'yellow', 'white', 'purple', 'cyan']",
         setup="player.y = 160",
         frame="player.x = max(player.x, 120)",
