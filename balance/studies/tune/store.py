@@ -23,7 +23,7 @@ from balance.studies.tune.request import TuneRequest
 from balance.studies.tune.results import History
 from balance.studies.tune.space import Space
 from balance.training import inputs
-from balance.training.job import LOCK
+from balance.training.job_folder import LOCK
 from balance.workspace import listing
 from balance.workspace.listing import Listing, Reader
 
