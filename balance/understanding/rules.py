@@ -171,6 +171,7 @@ class Rules(_Frozen):
     frames_per_step: int = 1
     score: str = SECONDS
     score_step: float = 1.0  # the score's usual gain
+    towards_win: str | None = None  # a variable that must rise past a mark, if winning is the only score
     over: str | None = None  # from the spec, in place of `ending`
     won: str | None = None  # an expression that is true once the game is won
     stage: str | None = None  # an expression for the level or wave

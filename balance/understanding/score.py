@@ -5,16 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from balance.hosts import keys
-from balance.understanding import given
+from balance.understanding import given, words
 from balance.understanding.counter import Counter
 from balance.understanding.counters import Counters
 from balance.understanding.ending.assembly import Endings
-from balance.understanding.ending.outcomes import is_reached, play_episode
+from balance.understanding.ending.outcomes import is_reached, play_episode, what_reaches
 from balance.understanding.ending.wins import ask_about_strange_endings, ask_for_win
 from balance.understanding.evidence import Evidence
 from balance.understanding.inputs import holding
 from balance.understanding.rules import SECONDS, WON
-from balance.understanding.trials import Trial
+from balance.understanding.trials import Trial, all_variables
 
 _CONTINUOUS_SHARE = 0.1  # of frames; a score that rises in more has its step given per second
 _MOST_CANDIDATES = 3
@@ -74,7 +74,18 @@ def choose_score(
     score = given_score or (points.expression if points else otherwise)
     counter = points or (stage if stage and score == stage.expression else None)
     trials.update(score=score, score_step=_usual_gain(counter, evidence) if counter else 1.0)
+    trials.update(towards_win=_towards_win(endings) if score == WON else None)
     return counter
+
+
+def _towards_win(endings: Endings) -> str | None:
+    """Return the one variable that must rise past a mark for the game to be won, if there is one."""
+    wins = (endings.outline.facts[probe.block] for probe, kind in endings.verdicts.items() if kind == "won")
+    tests = (test for block in wins for test in block.holds if ">" in test)
+    ends = {f" {words.spaced(what_reaches(test).replace('self.', ''))}" for test in tests} - {" "}
+    values = (endings.trials.inspect_start(all_variables).inspected if ends else None) or {}
+    names = [name for name in values if f" {words.spaced(name)}".endswith(tuple(ends))]
+    return names[0] if len(names) == 1 else None
 
 
 def _unnamed_points(

@@ -134,6 +134,7 @@ class UneditedEnv(gymnasium.Env[np.ndarray, Any]):
             run.place_pointer((self.rules.size[0] // 2, self.rules.size[1] // 2))
         self._setbacks, self._progress_at, self._first_stage = 0, 0.0, session.stage
         self._ground: set[int] = set()
+        self._nearest = self._first_nearness = self._nearness(session)
         self._time_steps(run.frame)
         self._pictures = []
         if self._renders:
@@ -200,7 +201,10 @@ class UneditedEnv(gymnasium.Env[np.ndarray, Any]):
             reward -= 1
         elif session.has_won or has_advanced:
             reward += 0 if rules.score == (WON if session.has_won else rules.stage) else _STAGE_WORTH
-        self._setbacks = session.setbacks
+        self._setbacks, neared = session.setbacks, self._neared()
+        if not session.is_over and (nearness := self._nearness(session)) > self._nearest:
+            self._nearest = nearness
+            reward += self._neared() - neared
         if gain > 0 or has_advanced:
             self._progress_at = session.seconds
         is_stuck = session.seconds - self._progress_at > self._patience and not session.is_over
@@ -244,6 +248,15 @@ class UneditedEnv(gymnasium.Env[np.ndarray, Any]):
             self._ground.add(zlib.crc32(board_in(self.view.shown, rules).data))
         return len(self._ground) > known
 
+    def _nearness(self, session: Session) -> float:
+        name = self.rules.towards_win
+        return read_numbers(session.run.frame, [name])[0] if name else math.nan
+
+    def _neared(self) -> float:
+        """Return how far the variable that leads to a win has risen, in fifths of its first value."""
+        risen = (self._nearest - self._first_nearness) / max(abs(self._first_nearness) / 5, 1)
+        return risen if math.isfinite(risen) else 0.0
+
     def stages_gained(self) -> float:
         """Return how many stages this episode has got through. A win counts as one."""
         assert self.session is not None
@@ -252,7 +265,8 @@ class UneditedEnv(gymnasium.Env[np.ndarray, Any]):
     def progress(self) -> float:
         """Return the worth of the stages, any win and the ground covered, in usual gains of the score."""
         covered = len(self._ground) if self.rules.can_be_won or self.rules.stage else 0
-        return _STAGE_WORTH * self.stages_gained() + _GROUND_WORTH * covered
+        neared = self._neared() / (self._neared() + 20)  # always less than a win
+        return _STAGE_WORTH * self.stages_gained() + neared + _GROUND_WORTH * covered
 
     def _info(self, session: Session) -> dict[str, Any]:
         stage = {"stage": session.stage} if self.rules.stage else {}

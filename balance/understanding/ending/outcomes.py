@@ -168,10 +168,13 @@ def verdict(
 
 def is_reached(test: str, counters: Collection[str]) -> bool:
     """Return whether a condition, such as `score >= 100`, says that a variable in `counters` hit a target."""
+    return any(is_about(what_reaches(test), name) for name in counters)
+
+
+def what_reaches(test: str) -> str:
+    """Return the code that must hit a target in a condition: `score` in `score >= 100`. It may be empty."""
     reached = _REACHED.search(test)
-    if not reached or " or " in test or "%" in test:
-        return False
-    return any(is_about(reached[1], name) for name in counters)
+    return reached[1] if reached and " or " not in test and "%" not in test else ""
 
 
 def is_about(code: str, name: str) -> bool:

@@ -110,6 +110,8 @@ def test_a_game_with_a_goal_and_no_points_is_scored_by_winning(understood):
     )
     assert (script.rules.score, script.game.score.unit) == ("won", "wins")
     assert [script.score({"DOOR": door}, action="right") for door in (200, 400)] == [1, 0]
+    seen = script.episode(action="right", look=lambda env, own: (env._neared(), own["player.x"])).seen
+    assert [neared for neared, _ in seen] == pytest.approx([(x - 140) / 28 for _, x in seen])
 
 
 def test_a_game_with_levels_and_no_points_is_scored_by_its_level(understood):
