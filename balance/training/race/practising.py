@@ -1,6 +1,7 @@
 """Training a race's winner further under a person's limits, where its aim leaves it losing often.
 
-It takes many steps to learn from a person's occasional errors, so this is only for time that is left over.
+It takes many steps to learn from a person's occasional errors, so it is for time that is left over,
+or for an agent that those errors undo.
 """
 
 import time
@@ -27,6 +28,7 @@ _FEWEST_STEPS, _ENOUGH_STEPS = 40_000, 400_000  # with fewer, it could not be to
 _TURNS, _CHECK_SHARE, _MOST_EPISODES, _FEWEST_EPISODES = 3, 0.09, 100, 4
 _EPISODE_STEPS = 900
 _SELDOM = 0.25  # of games; a player who loses fewer needs no practice
+_TRIAL_SHARE, _HARDLY = 0.005, 0.08  # of the time; of an agent's lead
 _FIRST_RATE = 0.6  # as a share of the first learning rate
 _FIRST_SEED = 21_000  # past the validation seeds that checks, finals and aiming use
 
@@ -35,6 +37,16 @@ def seconds_for(job: Job, steps_a_second: float) -> float:
     """Return the time that an agent's practice takes; 0 if it needs none, or the game is too slow."""
     seconds = min(_SHARE * job.seconds, _ENOUGH_STEPS / steps_a_second)
     return seconds if is_suited(job) and seconds * steps_a_second >= _FEWEST_STEPS else 0.0
+
+
+def is_undone(actors: Actors, agent: Agent, merit: float, trivial: float) -> bool:
+    """Return whether an agent of this merit keeps hardly any lead over `trivial` as a casual player."""
+    seeds = validation_seeds(_FIRST_SEED + _MOST_EPISODES)[_FIRST_SEED:]
+    terms = {"presses_late": False, "limits": player.load("casual").limits}
+    merits = actors.score([agent], seeds, _TRIAL_SHARE * actors.job.seconds, _FEWEST_EPISODES, **terms)[0][
+        "merit"
+    ]
+    return bool(np.isfinite(merits).any() and np.nanmean(merits) - trivial < _HARDLY * (merit - trivial))
 
 
 def practised(actors: Actors, agent: Agent, learner: "Learner", seconds: float) -> Agent:

@@ -45,6 +45,7 @@ _ROUND, _LONGEST_TURN, _LONGEST_EPISODE = 0.1, 0.05, 0.02
 _LONGEST_BUILD = 0.1  # in place of the last, where a build order must be played to its end
 # After both of these, exploring candidates join, if none beats trivial play.
 _BEFORE_EXPLORERS, _STEPS_BEFORE_EXPLORERS = 0.1, 30_000
+_BEFORE_LIMITS = 0.35  # after this, the leader is tried under a person's limits
 _FOR_A_PANEL = 0.1  # the longest wait for more candidates to master the game
 _FIRST_TURN_SECONDS = 1.0
 _CHECK_SHARE, _CHECK_EPISODES = 0.15, 100  # a check's most time, as a share of its turn, and episodes
@@ -141,7 +142,7 @@ class _Race:
     def run(self) -> folder.Stop:
         """Train the leading learners in turns, and return why that stopped, such as "time" or "mastered"."""
         everyone, allowed, deadline = self._entries, self._job.seconds, self._training_seconds
-        turn = _FIRST_TURN_SECONDS / 2
+        turn, has_tried_limits = _FIRST_TURN_SECONDS / 2, False
         while entries := standings.next_round(everyone, self.seconds / allowed, self._floor):
             longest_turn = min(_ROUND / len(entries), _LONGEST_TURN) * allowed
             turn = min(2 * turn, max(longest_turn, _FIRST_TURN_SECONDS))
@@ -167,6 +168,10 @@ class _Race:
             if has_waited and not standings.has_leader(everyone, self._floor):
                 started = [entry.candidate for entry in everyone]
                 everyone += [Entry(candidate) for candidate in self._explorers if candidate not in started]
+            if not has_tried_limits and self.seconds > _BEFORE_LIMITS * allowed:
+                has_tried_limits = True
+                self._set_practice_aside()
+                deadline = min(deadline, self._training_seconds)
             if not any(entry.has_mastered for entry in everyone):
                 checks = [check for entry in everyone for check in entry.checks]
                 if stopping.has_levelled_off(
@@ -174,6 +179,17 @@ class _Race:
                 ):
                     return "no_gain"
         return "mastered"
+
+    def _set_practice_aside(self) -> None:
+        """If a person's limits undo the leader, keep time for practice under them, in place of aiming."""
+        seconds = practising.seconds_for(self._job, self.steps_a_second)
+        leader = max(self._entries, key=lambda entry: entry.best_score)
+        can_learn = leader.candidate.method != "advised" and standings.has_leader([leader], self._floor)
+        if seconds and can_learn and leader.best_check:
+            agent = Agent(leader.candidate.name, "network", leader.best)
+            if practising.is_undone(self._actors, agent, leader.best_check.mean, self._floor):
+                self._training_seconds -= seconds - self._aiming_seconds
+                self._aiming_seconds = 0.0
 
     def _learner(self, entry: Entry) -> Learner:
         name = entry.candidate.name
@@ -260,8 +276,9 @@ class _Race:
         """
         winner, *others = finalists
         agent, seconds = self._aimed(winner).agent, practising.seconds_for(self._job, self.steps_a_second)
-        if winner.entry.candidate.method != "advised" and 0 < seconds < self._deadline - self.seconds:
-            agent = practising.practised(self._actors, agent, self._learner(winner.entry), seconds)
+        left = self._deadline - self.seconds
+        if winner.entry.candidate.method != "advised" and 0 < seconds < 2 * left:
+            agent = practising.practised(self._actors, agent, self._learner(winner.entry), min(seconds, left))
         done = [winner._replace(agent=agent)]
         for other in () if agent.practised else others:
             if self._deadline - self.seconds >= self._aiming_seconds:
