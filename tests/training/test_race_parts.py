@@ -1,5 +1,7 @@
 """The sums and choices of a race, against independent answers."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import torch
@@ -9,9 +11,10 @@ from stable_baselines3.common.buffers import RolloutBuffer
 from balance import kinds
 from balance.agents import forward
 from balance.agents.network import Network
+from balance.analysis import superiority
 from balance.training import stopping
 from balance.training.candidates import Candidate
-from balance.training.race import build_orders, dqn, learner, ppo, standings
+from balance.training.race import build_orders, dqn, finals, learner, ppo, standings
 from balance.training.race.actor import LAST, STEP, TERMINAL, Rollout
 from balance.training.race.mlp import Mlp
 from balance.training.race.replay import Replay
@@ -194,3 +197,15 @@ def test_presses_never_cost_more_than_a_fifth_of_what_is_earned():
     presses, rare_hits = np.arange(100) % 2 == 0, (np.arange(100) == 7) * 0.5
     assert learner.efforts(rare_hits, presses).sum() == pytest.approx(0.1)
     assert learner.efforts(np.ones(100), presses).tolist() == [0.06, 0] * 50
+
+
+@pytest.mark.parametrize(("scores", "is_sure"), [([9, 7, 8, 9], True), ([9, 0, 8, 9], False)])
+def test_a_winner_whose_few_episodes_all_lead_plays_enough_to_prove_it(scores, is_sure):
+    def records(scores):
+        return np.array([(score,) for score in scores], [("score", "f8")])
+
+    actors = SimpleNamespace(score=lambda agents, seeds, *_: [records([8] * len(seeds))])
+    trivial = np.array([1.0, 2, 2, 1, 2, 2, 2, 2])
+    winner = finals.with_enough_episodes(actors, finals.Finalist(None, None, 0, records(scores)), trivial)
+    assert len(winner.records) == (8 if is_sure else 4)
+    assert superiority.is_sure_unpaired(winner.records["score"], trivial) == is_sure

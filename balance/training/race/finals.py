@@ -16,7 +16,8 @@ from balance.training.race.standings import Entry, by_merit
 _FIRST_SEED, _MOST_EPISODES = 10_000, 300  # past the validation seeds that checks use
 _FEWEST_EPISODES = 5  # for each finalist; a slow game has fewer finalists instead
 _PANEL = 4
-FEWEST_IN_ALL = 8  # episodes: two finalists play two each, twice
+_TO_BE_SURE = 8  # episodes; with fewer, even winning every comparison with trivial play proves nothing
+FEWEST_IN_ALL = 12  # episodes: two finalists play two each, twice, and the winner may play four more
 
 
 class Finalist(NamedTuple):
@@ -60,6 +61,19 @@ def play(
     winner, *others = (each for each in ranked if by_entry[each.entry.candidate.name] is each)
     near = [each for each in others if competence.is_near_best(each.merit, winner.merit, trivial)]
     return [winner, *near][:_PANEL]
+
+
+def with_enough_episodes(actors: Actors, winner: Finalist, trivial: np.ndarray) -> Finalist:
+    """Return the winner, with more episodes played if its few are all ahead of the `trivial` scores."""
+    scores = scores_of(winner.records)
+    if not (
+        0 < len(scores) < _TO_BE_SURE and scores.min() >= trivial.max() and scores.mean() > trivial.mean()
+    ):
+        return winner
+    seeds = validation_seeds(_FIRST_SEED)[len(scores) - _TO_BE_SURE :]
+    return winner._replace(
+        records=np.append(winner.records, actors.score([winner.agent], seeds, 0, len(seeds))[0])
+    )
 
 
 def _finalists(

@@ -267,7 +267,8 @@ class _Race:
         latest = {name: learner.network() for name, learner in self._learners.items()}
         seconds = min(_FINALS * self._job.seconds, self.seconds / 4)
         pace = max(self._paces.values(), default=0.0) or seconds
-        return finals.play(self._actors, self._entries, latest, self._floor, seconds, pace)
+        winner, *others = finals.play(self._actors, self._entries, latest, self._floor, seconds, pace)
+        return [finals.with_enough_episodes(self._actors, winner, scores_of(self._trivial)), *others]
 
     def suit_to_limits(self, finalists: list[finals.Finalist]) -> list[finals.Finalist]:
         """Return the finalists, each with an aim or a network for playing under a person's limits.
