@@ -80,8 +80,7 @@ def choose_score(
 
 def _towards_win(endings: Endings) -> str | None:
     """Return the one variable that must rise past a mark for the game to be won, if there is one."""
-    wins = (endings.outline.facts[probe.block] for probe, kind in endings.verdicts.items() if kind == "won")
-    tests = (test for block in wins for test in block.holds if ">" in test)
+    tests = (test for test in _tests_of_wins(endings) if ">" in test)
     ends = {f" {words.spaced(what_reaches(test).replace('self.', ''))}" for test in tests} - {" "}
     values = (endings.trials.inspect_start(all_variables).inspected if ends else None) or {}
     names = [name for name in values if f" {words.spaced(name)}".endswith(tuple(ends))]
@@ -127,8 +126,12 @@ def _unnamed_points(
 
 
 def _leads_to_win(count: Counter, endings: Endings) -> bool:
+    return any(is_reached(test, [count.name]) for test in _tests_of_wins(endings))
+
+
+def _tests_of_wins(endings: Endings) -> list[str]:
     wins = (endings.outline.facts[probe.block] for probe, kind in endings.verdicts.items() if kind == "won")
-    return any(is_reached(test, [count.name]) for block in wins for test in block.holds)
+    return [test for block in wins for test in block.holds]
 
 
 def _is_about_surviving(endings: Endings) -> bool:

@@ -39,9 +39,13 @@ def seconds_for(job: Job, steps_a_second: float) -> float:
     return seconds if is_suited(job) and seconds * steps_a_second >= _FEWEST_STEPS else 0.0
 
 
+def _seeds() -> np.ndarray:
+    return validation_seeds(_FIRST_SEED + _MOST_EPISODES)[_FIRST_SEED:]
+
+
 def is_undone(actors: Actors, agent: Agent, merit: float, trivial: float) -> bool:
     """Return whether an agent of this merit keeps hardly any lead over `trivial` as a casual player."""
-    seeds = validation_seeds(_FIRST_SEED + _MOST_EPISODES)[_FIRST_SEED:]
+    seeds = _seeds()
     terms = {"presses_late": False, "limits": player.load("casual").limits}
     merits = actors.score([agent], seeds, _TRIAL_SHARE * actors.job.seconds, _FEWEST_EPISODES, **terms)[0][
         "merit"
@@ -52,7 +56,7 @@ def is_undone(actors: Actors, agent: Agent, merit: float, trivial: float) -> boo
 def practised(actors: Actors, agent: Agent, learner: "Learner", seconds: float) -> Agent:
     """Return the agent, with a network for playing under limits if one is found that does clearly better."""
     job, deadline = actors.job, time.monotonic() + seconds
-    seeds = validation_seeds(_FIRST_SEED + _MOST_EPISODES)[_FIRST_SEED:]
+    seeds = _seeds()
     terms = {"presses_late": False, "max_steps": min(_EPISODE_STEPS, job.game.max_steps)}
     players = [player.load(name) for name in ("casual", "novice")]
 

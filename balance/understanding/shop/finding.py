@@ -105,7 +105,8 @@ def _shop(
             )
         return None
     # A cheap thing may earn its price back at once, and so hide that it was bought.
-    surveyed = (max if visits.is_rich else min)(placed, key=lambda way: way.price)
+    is_rich = visits.is_rich()
+    surveyed = (max if is_rich else min)(placed, key=lambda way: way.price)
     sites = find_sites(visits, surveyed, np.array(seen.traffic))
     if len(sites) < 2 and not spec.options:
         return None
@@ -132,7 +133,7 @@ def _shop(
         wave_button=seen.wave_button,
         enemies=seen.enemies,
         traffic=seen.traffic,
-        is_whole=bool(spec.options) or visits.is_rich,
+        is_whole=bool(spec.options) or (is_rich and visits.share_left > 0),
     )
 
 

@@ -7,12 +7,11 @@ from functools import cached_property, partial
 from balance.hosts import keys
 from balance.hosts.frame import Position
 from balance.understanding.shop.shopper import Shopper, at_site, uses_site
-from balance.understanding.shop.visits import Purchase, Visits, apart
+from balance.understanding.shop.visits import CLEAR_OF_BUTTONS, Purchase, Visits, apart
 
 _SITE = "click site"
 _SPREAD = (0.42, 0.2, 0.64, 0.86), (0.46, 0.24, 0.7, 0.88)  # across and down the window
-_CLEAR_OF_BUTTONS = 30  # pixels
-_PROBES_ONCE_KNOWN, _FAILED_PROBES = 2, 3
+_PROBES_ONCE_KNOWN, _MOST_CANCELS = 2, 3
 _WAYS_TO_LET_GO = ("right click site", "escape")
 
 
@@ -23,7 +22,7 @@ class Search:
         self._visits, self._has_site, (width, height) = visits, False, visits.rules.size
         spread = [(round(x * width), round(y * height)) for x, y in itertools.product(*_SPREAD)]
         slots = [group[len(group) // 2] for group in visits.slots]
-        self.probes = apart(spread, visits.button_places, _CLEAR_OF_BUTTONS) + slots
+        self.probes = apart(spread, visits.button_places, CLEAR_OF_BUTTONS) + slots
 
     def purchases(self) -> Iterator[Purchase]:
         """Yield each purchase as it is found. One thing may be bought in several ways."""
@@ -50,7 +49,7 @@ class Search:
     def _menu_of_a_site(self) -> list[str]:
         """The presses on what appears once a site is clicked."""
         menus = ((site, menu) for site in self.probes if (menu := self._visits.opened_by((_SITE,), site)))
-        if len(opened := list(itertools.islice(menus, 2))) < 1:
+        if not (opened := list(itertools.islice(menus, 2))):
             return []
         self.probes = list(dict.fromkeys([*(site for site, _ in opened), *self.probes]))
         return _presses_on(opened)
@@ -110,7 +109,7 @@ class Search:
         cancels = [
             _at("click", place) for place in visits.opened_by(base.presses, base.site) if place != base.site
         ]
-        for lead in ((), *((each,) for each in (*cancels[:_FAILED_PROBES], *_WAYS_TO_LET_GO))):
+        for lead in ((), *((each,) for each in (*cancels[:_MOST_CANCELS], *_WAYS_TO_LET_GO))):
             sites = base.site, other_site
             opened = [(site, visits.opened_by((_SITE,), site, (*base.presses, *lead))) for site in sites]
             choices = _presses_on(opened)

@@ -10,10 +10,9 @@ from balance.understanding import menus
 from balance.understanding.rules import Site
 from balance.understanding.shop import traffic
 from balance.understanding.shop.shopper import Shopper
-from balance.understanding.shop.visits import Purchase, Visits, apart
+from balance.understanding.shop.visits import CLEAR_OF_BUTTONS, Purchase, Visits, apart
 
 _ACROSS = 20  # places tried, along the window's longer side
-_CLEAR_OF_BUTTONS = 30  # pixels
 _ENOUGH, _BUDGET_SHARE = 48, 0.5
 _TURNS = (traffic.BY_PATH, traffic.IN_LINE, traffic.BY_PATH, traffic.IN_LINE, traffic.AT_BACK)
 
@@ -27,7 +26,7 @@ class _Survey:
         slots = [group for group in visits.slots if bought.site in group]
         self._untried = [
             *itertools.chain(*slots),
-            *apart(grid, visits.button_places, min(_CLEAR_OF_BUTTONS, gap - 1)),
+            *apart(grid, visits.button_places, min(CLEAR_OF_BUTTONS, gap - 1)),
         ]
         self._shift = traffic.foot_of(bought.built) - complex(*bought.site)
         self.found: list[Site] = []
@@ -57,7 +56,7 @@ class _Survey:
             worth = traffic.worth(placing, feet, self._rows, built, self._visits.side)
             yield self._untried.pop(int(worth.argmax()))
 
-    def errand(self, shopper: Shopper) -> bool:
+    def errand(self, shopper: Shopper) -> None:
         """Try sites for as long as a failure can only be the site's fault."""
         for place in self._best_untried():
             bought = self._visits.purchase(shopper, self._bought.presses, place)
@@ -67,7 +66,6 @@ class _Survey:
                 bought and not (self.buys_in_a_row and shopper.money > 9 * bought.price)
             ):
                 break
-        return True
 
     def try_in_a_row(self, shopper: Shopper) -> None:
         """Find out whether a second one can be bought at once, as it cannot if its button has to recharge."""

@@ -18,6 +18,7 @@ from balance.understanding.trials import Trial, Trials
 _Result = TypeVar("_Result")
 _MOST_WORK = 50_000_000  # see `Frame.work`
 RICH = 90_000
+CLEAR_OF_BUTTONS = 30  # pixels, that a site keeps from any
 _SETTLING_SECONDS = 0.3
 _MOST_BUTTONS, _MOST_IN_A_MENU, _MOST_SLOTS = 40, 12, 60
 _SMALLEST, _LARGEST, _NEAR = 0.012, 0.22, 0.1  # shares of the window's longer side
@@ -68,9 +69,8 @@ class Visits:
         result: _Result | None = self._trials.run(visit, 0, launch).inspected if self.share_left > 0 else None
         return result
 
-    @property
     def is_rich(self) -> bool:
-        """Whether the game's money can be raised, so that everything can be afforded."""
+        """Start a game, and return whether its money could be raised, so that all can be afforded."""
         return (self.play(lambda shopper: shopper.money) or 0) > RICH / 2
 
     def purchase(

@@ -13,6 +13,7 @@ from balance.understanding.rules import Rules
 from balance.understanding.shop import traffic
 from balance.understanding.shop.shopper import Shopper
 from balance.understanding.shop.visits import Purchase, Visits, apart
+from balance.understanding.things.units import call_of
 from balance.understanding.trials import MOST_WORK, read_numbers
 
 LOOK_SECONDS = 0.5  # from one look at the enemies to the next
@@ -49,7 +50,7 @@ def collect(shopper: Shopper, rules: Rules, chores: Sequence[str]) -> None:
 
 def _calls_of(rules: Rules, chore: str) -> set[Call]:
     kinds = (kind for kind in rules.kinds if kind.name.casefold() == keys.action(chore).target)
-    return {(unit.site, unit.owner) for kind in kinds for unit in kind.units}
+    return {call_of(unit) for kind in kinds for unit in kind.units}
 
 
 def find_chores(visits: Visits) -> tuple[str, ...]:
